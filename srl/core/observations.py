@@ -1,0 +1,56 @@
+"""What an env or a recording shows: frames and, for controls and probes alone, the truth behind them."""
+
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+import numpy as np
+from PIL import Image
+
+Channel = Literal["frames", "factors", "state"]
+FrameShape = tuple[int, int, int]
+
+
+def describe_shape(shape: tuple[int, ...]) -> str:
+    height, width, channels = shape
+    return f"{width}×{height} {'grey' if channels == 1 else 'colour'}"
+
+
+@dataclass(frozen=True)
+class Preprocessing:
+    """Turns a raw image into a frame: crop, keep every `step`-th pixel, drop colour, resize."""
+
+    raw_size: tuple[int, int]  # height, width
+    crop: tuple[int, int, int, int] | None = None  # top, bottom, left, right
+    step: int = 1
+    grey: bool = False
+    size: tuple[int, int] | None = None  # height, width
+
+    def __call__(self, image: np.ndarray) -> np.ndarray:
+        """Map uint8 (height, width) or (height, width, 3) to a new (height, width, channels) array."""
+        top, bottom, left, right = self.crop or (None, None, None, None)
+        image = image[top : bottom : self.step, left : right : self.step]
+        if self.grey and image.ndim == 3:
+            image = np.asarray(Image.fromarray(image).convert("L"))
+        if self.size is not None and image.shape[:2] != self.size:
+            image = np.asarray(Image.fromarray(image).resize(self.size[::-1], Image.Resampling.BOX))
+        return np.atleast_3d(image).copy()
+
+
+@dataclass(frozen=True)
+class ObservationSpec:
+    """The shapes and ranges of observations. It holds no observed value."""
+
+    frame_shape: FrameShape  # height, width, channels
+    factor_names: tuple[str, ...] = ()
+    factor_low: tuple[float, ...] = ()
+    factor_high: tuple[float, ...] = ()
+    n_states: int | None = None
+    preprocessing: Preprocessing | None = None
+
+    def to_plain(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_plain(cls, plain: dict[str, Any]) -> "ObservationSpec":
+        preprocessing = plain["preprocessing"] and Preprocessing(**plain["preprocessing"])
+        return cls(**{**plain, "preprocessing": preprocessing})

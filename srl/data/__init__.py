@@ -1,0 +1,1 @@
+"""Frames with episode boundaries, and their datamodule."""

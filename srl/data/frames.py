@@ -1,0 +1,70 @@
+"""A set of frames with its episode boundaries."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from srl.core.observations import Channel
+
+
+class Frames(Protocol):
+    """uint8 (frames, height, width, channels), read by slice or index array. It may not be in memory."""
+
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, rows: Any, /) -> np.ndarray: ...
+
+
+@dataclass(frozen=True)
+class DrawnFrames:
+    """Frames that are drawn when read, because drawing them is cheaper than storing them."""
+
+    draw: Callable[[np.ndarray], np.ndarray]
+    keys: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __getitem__(self, rows: Any, /) -> np.ndarray:
+        return self.draw(self.keys[rows])
+
+
+@dataclass(frozen=True)
+class StoredFrames:
+    """Frames in a .npy file. It is mapped anew for each read, so that memory use stays flat."""
+
+    path: Path
+
+    def __len__(self) -> int:
+        return len(np.load(self.path, mmap_mode="r"))
+
+    def __getitem__(self, rows: Any, /) -> np.ndarray:
+        return np.array(np.load(self.path, mmap_mode="r")[rows])
+
+
+@dataclass(frozen=True)
+class FrameSet:
+    frames: Frames
+    first: np.ndarray  # True where a frame starts an episode
+    factors: np.ndarray  # (frames, factors), NaN where undefined
+    states: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return len(self.first)
+
+    def channel(self, channel: Channel) -> Frames:
+        if channel == "state":
+            assert self.states is not None
+            return self.states
+        return self.frames if channel == "frames" else self.factors
+
+
+@dataclass(frozen=True)
+class Split:
+    """Frames to fit on, and episodes that only the probes' scores see."""
+
+    train: FrameSet
+    test: FrameSet

@@ -1,0 +1,162 @@
+"""Where an encoder's frames come from."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+
+from srl.core import checks
+from srl.core.errors import IncompatibleError, UserError
+from srl.core.observations import ObservationSpec
+from srl.core.seeds import derive_seed
+from srl.data.frames import DrawnFrames, FrameSet, Split, StoredFrames
+from srl.envs.base import FrameEnv
+from srl.envs.finite import FiniteEnv
+from srl.envs.grids import Board
+
+Advance = Callable[[int, int], None]  # done, total
+
+
+class Store(Protocol):
+    def __call__(self, fill: Callable[[Path], None], /) -> Path:
+        """Return a lasting folder for these frames, calling `fill` on it unless that was done before."""
+
+
+class FrameSource:
+    ordered = True  # consecutive frames of an episode are consecutive in time
+
+    def describe(self, env: FrameEnv) -> ObservationSpec:
+        """What the frames will look like. Raises if this source cannot serve the env."""
+        return env.observed
+
+    def n_frames(self, env: FrameEnv) -> int:
+        """How many frames the encoder will be fitted on."""
+        raise NotImplementedError
+
+    def fingerprint(self) -> Any:
+        """Plain values that change whenever the frames do, beyond what the config says."""
+        return None
+
+    def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
+        raise NotImplementedError
+
+
+class RandomPlay(FrameSource):
+    """Uniformly random actions. The held-out episodes are played in addition, from another seed."""
+
+    def __init__(
+        self,
+        frames: int = 10_000,
+        every: int = 1,
+        episode_steps: int | None = None,
+        test_fraction: float = 0.2,
+    ) -> None:
+        """Keep each `every`-th frame, and restart after `episode_steps` so that more starts are seen."""
+        self.frames = checks.count("data.frames", frames, minimum=2)
+        self.every = checks.count("data.every", every)
+        self.episode_steps = (
+            None if episode_steps is None else checks.count("data.episode_steps", episode_steps)
+        )
+        if not 0 < checks.fraction("data.test_fraction", test_fraction) < 1:
+            raise UserError(f"data.test_fraction must lie between 0 and 1, not {test_fraction}.")
+        self.test_frames = max(2, round(self.frames * test_fraction / (1 - test_fraction)))
+
+    def n_frames(self, env: FrameEnv) -> int:
+        return self.frames
+
+    def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
+        sizes = {"train": self.frames, "test": self.test_frames}
+        if isinstance(env, FiniteEnv):
+            return Split(*(self.walk(env, n, derive_seed(seed, part)) for part, n in sizes.items()))
+
+        def fill(folder: Path) -> None:
+            done, total = itertools.count(1), sum(sizes.values())
+            for part, n in sizes.items():
+                plays = itertools.islice(self._play(env, derive_seed(seed, part)), n)
+                _write(folder, part, env.observed, n, plays, lambda: advance(next(done), total))
+
+        folder = store(fill)
+        return Split(*(_read(folder, part) for part in sizes))
+
+    def walk(self, env: FiniteEnv, n_frames: int, seed: int) -> FrameSet:
+        plays = itertools.islice(self._play(env, seed), n_frames)
+        states, first = map(np.array, zip(*((info["state"], new) for _, info, new in plays), strict=True))
+        return FrameSet(
+            DrawnFrames(partial(env.observe, "frames"), states), first, env.factors[states], states
+        )
+
+    def _play(self, env: FrameEnv, seed: int) -> Iterator[tuple[np.ndarray, dict[str, Any], bool]]:
+        """Yield frame, info, and whether the frame starts an episode, without end."""
+        random = np.random.default_rng(derive_seed(seed, "actions"))
+        frame, info = env.reset(seed=seed)
+        while True:
+            yield frame, info, True
+            for step in itertools.count(1):
+                frame, _, terminated, truncated, info = env.step(int(random.random() * env.n_actions))
+                if step % self.every == 0:
+                    yield frame, info, False
+                if terminated or truncated or step == self.episode_steps:
+                    break
+            frame, info = env.reset()
+
+
+def _write(
+    folder: Path,
+    part: str,
+    observed: ObservationSpec,
+    n_frames: int,
+    plays: Iterator[tuple[np.ndarray, dict[str, Any], bool]],
+    tick: Callable[[], None],
+) -> None:
+    first, states = np.empty(n_frames, bool), np.empty(n_frames, np.int64)
+    factors = np.empty((n_frames, len(observed.factor_names)), np.float32)
+    header = {"descr": "|u1", "fortran_order": False, "shape": (n_frames, *observed.frame_shape)}
+    with (folder / f"{part}.npy").open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for row, (frame, info, is_first) in enumerate(plays):
+            file.write(frame.tobytes())
+            first[row], factors[row], states[row] = is_first, info["factors"], info.get("state", -1)
+            tick()
+    np.savez(folder / f"{part}.npz", first=first, factors=factors, states=states)
+
+
+def _read(folder: Path, part: str) -> FrameSet:
+    with np.load(folder / f"{part}.npz") as labels:
+        return FrameSet(StoredFrames(folder / f"{part}.npy"), **labels)
+
+
+class AllStates(FrameSource):
+    """One frame of each state, as Barth-Maron trains. Probes are scored on random play."""
+
+    ordered = False
+    TEST_FRAMES = 1000
+
+    def __init__(self, every_goal: bool = False) -> None:
+        """With `every_goal`, the goal too visits every cell of the board."""
+        self.every_goal = checks.flag("data.every_goal", every_goal)
+
+    def describe(self, env: FrameEnv) -> ObservationSpec:
+        if not isinstance(env, Board if self.every_goal else FiniteEnv):
+            raise IncompatibleError("data=all_states needs a board game. Use data=random_play.")
+        return env.observed
+
+    def n_frames(self, env: FrameEnv) -> int:
+        if self.every_goal and isinstance(env, Board):
+            return (env.size[0] * env.size[1]) ** 2
+        return env.observed.n_states or 0
+
+    def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
+        assert isinstance(env, FiniteEnv)
+        rows = np.arange(self.n_frames(env))
+        first = np.ones(len(rows), bool)
+        if self.every_goal and isinstance(env, Board):
+            goal_y, goal_x, y, x = np.unravel_index(rows, env.size[::-1] * 2)
+            places = np.stack([x, y, goal_x, goal_y], axis=1)
+            frames = DrawnFrames(lambda some: np.stack([env.draw(p[:2], p[2:]) for p in some]), places)
+            train = FrameSet(frames, first, places[:, : env.factors.shape[1]].astype(np.float32))
+        else:
+            train = FrameSet(DrawnFrames(partial(env.observe, "frames"), rows), first, env.factors, rows)
+        return Split(train, RandomPlay().walk(env, self.TEST_FRAMES, derive_seed(seed, "test")))

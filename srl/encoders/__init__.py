@@ -1,0 +1,1 @@
+"""Encoders: Lightning modules that turn observations into feature vectors."""

@@ -1,0 +1,137 @@
+"""Atari games straight on the emulator, with every protocol option explicit."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from ale_py import Action, ALEInterface, LoggerMode, roms
+
+from srl.core import checks
+from srl.core.errors import UserError
+from srl.core.observations import ObservationSpec, Preprocessing
+from srl.envs.base import FrameEnv
+
+
+def _rom_path(game: str) -> str:
+    by_spelling = {name.replace("_", ""): name for name in roms.get_all_rom_ids()}
+    spelling = str(game).lower().replace("_", "")
+    if spelling not in by_spelling:
+        nearest = difflib.get_close_matches(spelling, by_spelling, n=5, cutoff=0)
+        raise UserError(
+            f"env.game cannot be {game!r}. Nearest: {', '.join(map(by_spelling.__getitem__, nearest))}."
+        )
+    return str(roms.get_rom_path(by_spelling[spelling]))
+
+
+class Atari(FrameEnv):
+    """Any game with its minimal action set. An episode is a whole game, and rewards are its raw score."""
+
+    slow_to_step = True
+    flickers = True  # many games draw some objects on alternate frames only
+
+    def __init__(
+        self,
+        game: str = "breakout",
+        frame_skip: int = 4,
+        max_noops: int = 30,
+        sticky: float = 0.0,
+        max_steps: int = 27_000,
+        grey: bool = True,
+        size: Sequence[int] | int = 80,
+        render_mode: str | None = None,
+    ) -> None:
+        self.frame_skip = checks.count("env.frame_skip", frame_skip)
+        self.max_noops = checks.count("env.max_noops", max_noops)
+        self.max_steps = checks.count("env.max_steps", max_steps)
+        self._rom = _rom_path(game)
+        ALEInterface.setLoggerMode(LoggerMode.Error)
+        self.ale = ALEInterface()
+        self.ale.setFloat("repeat_action_probability", checks.fraction("env.sticky", sticky))
+        if ALEInterface.isSupportedROM(self._rom) is None:
+            raise UserError(f"The emulator has no single-player rules for {game}. Choose another env.game.")
+        self.ale.loadROM(self._rom)
+        self._actions = self.ale.getMinimalActionSet()
+        self._steps = 0
+        height, width = self.ale.getScreenDims()
+        whole_screen = Preprocessing(
+            (height, width), grey=checks.flag("env.grey", grey), size=checks.pair("env.size", size)
+        )
+        observed = self._describe(whole_screen)
+        assert observed.preprocessing is not None
+        self._preprocess = observed.preprocessing
+        self._screen = self.ale.getScreenGrayscale if grey else self.ale.getScreenRGB
+        super().__init__(observed, len(self._actions), render_mode)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is not None:
+            self.ale.setInt("random_seed", int(self.np_random.integers(2**31)))
+            self.ale.loadROM(self._rom)  # the emulator reads its seed only here
+        self.ale.reset_game()
+        # At least one, because Pong's very first frame has another palette.
+        for _ in range(self.np_random.integers(1, self.max_noops + 1)):
+            self.ale.act(Action.NOOP)
+        self._steps = 0
+        return self._preprocess(self._screen()), {"factors": self._factors()}
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        act, move = self.ale.act, self._actions[action]
+        reward = 0
+        for _ in range(self.frame_skip - 1):
+            reward += act(move)
+        before = self._screen() if self.flickers else None
+        reward += act(move)
+        screen = self._screen() if before is None else np.maximum(before, self._screen())
+        self._steps += 1
+        terminated = self.ale.game_over(with_truncation=False)
+        truncated = not terminated and self._steps >= self.max_steps
+        info: dict[str, Any] = {"factors": self._factors()}
+        if terminated or truncated:
+            info["outcome"] = self._outcome()
+        return self._preprocess(screen), float(reward), terminated, truncated, info
+
+    def render(self) -> Any:
+        return self.ale.getScreenRGB()
+
+    def _describe(self, preprocessing: Preprocessing) -> ObservationSpec:
+        height, width = preprocessing.size or preprocessing.raw_size
+        return ObservationSpec((height, width, 1 if preprocessing.grey else 3), preprocessing=preprocessing)
+
+    def _factors(self) -> np.ndarray:
+        return np.empty(0, np.float32)
+
+    def _outcome(self) -> dict[str, int]:
+        return {}
+
+
+class Pong(Atari):
+    """Pong as the thesis shows it: the court without the score, at every second pixel."""
+
+    flickers = False
+    COURT = (34, 194, 0, 160)
+
+    def __init__(self, game: str = "pong", **protocol: Any) -> None:
+        super().__init__(checks.choice("env.game", game, ["pong"]), **protocol)
+
+    def _describe(self, preprocessing: Preprocessing) -> ObservationSpec:
+        return replace(
+            super()._describe(replace(preprocessing, crop=self.COURT, step=2)),
+            factor_names=("player_y", "enemy_y", "ball_x", "ball_y"),
+            factor_low=(-12.0, -12.0, 0.0, -4.0),
+            factor_high=(172.0, 172.0, 160.0, 164.0),
+        )
+
+    def _factors(self) -> np.ndarray:
+        """Centres in pixels of the 160×160 court, read from RAM."""
+        ball_x, enemy_y, player_y, _, _, ball_y = self.ale.getRAM()[49:55].tolist()
+        in_play = ball_y != 0 and ball_x > 49
+        ball = (ball_x - 48, ball_y - 46) if in_play else (np.nan, np.nan)
+        return np.array((player_y - 39, enemy_y - 41, *ball), np.float32)
+
+    def _outcome(self) -> dict[str, int]:
+        opponent_points, points = self.ale.getRAM()[13:15].tolist()
+        return {"won": int(points == 21), "points": points, "opponent_points": opponent_points}

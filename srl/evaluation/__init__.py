@@ -1,0 +1,1 @@
+"""Probes of features, and evaluation of policies."""

@@ -1,0 +1,1 @@
+"""From an encoder's output to an agent's input: scaling, stacking, differencing and a bias."""

@@ -1,0 +1,1 @@
+"""Figures, the terminal, and Weights & Biases."""
