@@ -1,0 +1,1 @@
+"""Slow feature analysis. Nothing is imported here, so that `transformer` loads no torch."""

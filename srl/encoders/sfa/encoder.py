@@ -1,0 +1,160 @@
+"""Hierarchical slow feature analysis as an encoder."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+
+from srl.core import checks
+from srl.core.errors import IncompatibleError, UserError
+from srl.core.geometry import LayerPlan, build_network
+from srl.core.observations import ObservationSpec
+from srl.data.datamodule import FrameBatch, Schedule
+from srl.data.frames import Frames
+from srl.encoders.base import Encoder
+from srl.encoders.sfa.hierarchy import Hierarchy, project
+from srl.encoders.sfa.ica import Unmixer
+from srl.encoders.sfa.linear import Projection
+from srl.encoders.sfa.mdp_solver import MdpSolver, mdp_batch_size
+from srl.encoders.sfa.solver import MergingSolver
+
+STREAM_MEMORY_BYTES = 128_000_000
+SMALLER_NETWORK = "Use smaller fields, fewer outputs, or a lower encoder.inner or encoder.degree."
+
+
+class StoredProjection(torch.nn.Module):
+    mean: torch.Tensor
+    weights: torch.Tensor
+    delta: torch.Tensor
+
+    def __init__(self, n_inputs: int, n_outputs: int) -> None:
+        super().__init__()
+        for name, shape in zip(Projection._fields, [n_inputs, (n_inputs, n_outputs), n_outputs], strict=True):
+            self.register_buffer(name, torch.zeros(shape))
+
+    def read(self) -> Projection:
+        return Projection(*(buffer.cpu().numpy() for buffer in self.buffers()))
+
+    def write(self, projection: Projection) -> None:
+        for buffer, values in zip(self.buffers(), projection, strict=True):
+            buffer.copy_(torch.from_numpy(values.astype(np.float32)))
+
+
+class SlowFeatures(Encoder):
+    """Layers of noise → linear SFA → polynomial expansion → linear SFA → clipping, and optionally ICA.
+
+    It computes on the CPU wherever its buffers are, because its speed comes from skipping repeated patches.
+    """
+
+    needs_ordered_frames = True
+
+    def __init__(
+        self,
+        spec: ObservationSpec,
+        layers: str | Sequence[LayerPlan] = "auto",
+        degree: int = 2,
+        inner: int | None = None,
+        noise: float | Sequence[float] = (1e-6, 1e-2),
+        expanded_noise: float | Sequence[float] = 1e-4,
+        clip: float | None = 4.0,
+        solver: str = "merging",
+        ica: bool = False,
+    ) -> None:
+        """Noises are variances: one for all layers, or a list from the bottom whose last entry repeats."""
+        super().__init__(spec)
+        self.network = build_network(spec.frame_shape, layers, degree, inner)
+        self.n_features = self.network.n_features
+        depth = len(self.network.layers)
+        self.noise = _for_each_layer("encoder.noise", noise, depth)
+        self.expanded_noise = _for_each_layer("encoder.expanded_noise", expanded_noise, depth)
+        self.clip = None if clip is None else checks.positive("encoder.clip", clip)
+        self.solver = checks.choice("encoder.solver", solver, ["merging", "mdp"])
+        if solver == "mdp" and any(self.expanded_noise):
+            raise UserError("mdp adds noise only at a layer's input. Set encoder.expanded_noise=0.")
+        self._n_ica_weights = self.n_features**2 if checks.flag("encoder.ica", ica) else 0
+        checks.fits_in_memory(
+            "This network", 4 * (self.network.n_weights + self._n_ica_weights), SMALLER_NETWORK
+        )
+        self.stages = torch.nn.ModuleList(
+            StoredProjection(*sizes) for layer in self.network.layers for sizes in layer.stages
+        )
+        self.unmixing = StoredProjection(self.n_features, self.n_features) if ica else None
+        self.automatic_optimization = False
+
+    @property
+    def projections(self) -> list[Projection]:
+        """Two for each layer, from the bottom up. Their `delta` includes the noise and precedes clipping."""
+        return [stage.read() for stage in self.stages if isinstance(stage, StoredProjection)]
+
+    def schedule(self, n_frames: int) -> Schedule:
+        if n_frames < 2:
+            raise IncompatibleError(f"SFA needs at least 2 frames, not {n_frames}. Raise data.frames.")
+        needed = self.network.memory_bytes(n_frames) + 64 * self._n_ica_weights
+        try:
+            checks.fits_in_memory("Fitting this network", needed, SMALLER_NETWORK)
+        except UserError as error:
+            raise IncompatibleError(str(error)) from None
+        batch_size = mdp_batch_size(self.network) if self.solver == "mdp" else self.network.frames_per_block
+        return Schedule(passes=len(self.stages) + (self.unmixing is not None), batch_size=batch_size)
+
+    def prepare(self, frames: Frames) -> None:
+        seed = int(torch.randint(2**31, ()))
+        self._unmixer = Unmixer(len(frames), seed)
+        self._solver: MergingSolver | MdpSolver
+        if self.solver == "mdp":
+            self._solver = MdpSolver(self.network, self.noise, self.clip, seed)
+        else:
+            noise = [
+                variance for pair in zip(self.noise, self.expanded_noise, strict=True) for variance in pair
+            ]
+            self._solver = MergingSolver(self.network, noise, self.clip)
+
+    def configure_optimizers(self) -> None:
+        return None
+
+    def transfer_batch_to_device(self, batch: Any, device: torch.device, dataloader_idx: int) -> Any:
+        return batch
+
+    def training_step(self, batch: FrameBatch) -> None:
+        frames, first = batch.frames.numpy(), batch.first.numpy()
+        if self.current_epoch < len(self.stages):
+            self._solver.add(frames, first)
+        else:
+            self._unmixer.add(self._hierarchy(len(frames))(frames), first)
+
+    def on_train_epoch_end(self) -> None:
+        if self.current_epoch < len(self.stages):
+            self._solver.finish_pass()
+            stage = self.stages[self.current_epoch]
+            assert isinstance(stage, StoredProjection)
+            stage.write(self._solver.projections[-1])
+        elif self.unmixing is not None:
+            self.unmixing.write(self._unmixer.solve())
+
+    def on_train_end(self) -> None:
+        del self._solver, self._unmixer
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        encode = self._unmixed(self._hierarchy(len(frames)))
+        return torch.from_numpy(encode(frames.cpu().numpy())).to(frames.device)
+
+    def stream(self, n_games: int) -> Callable[[np.ndarray], np.ndarray]:
+        """Remembers recent patches, so a step computes only those that it has not seen."""
+        bytes_per_patch = sum(self.network.patch_bytes)
+        return self._unmixed(self._hierarchy(n_games, n_games, STREAM_MEMORY_BYTES // bytes_per_patch))
+
+    def _hierarchy(self, n_frames: int, n_games: int = 1, spare_patches: int = 0) -> Hierarchy:
+        return Hierarchy(self.network.layers, self.projections, self.clip, n_frames, n_games, spare_patches)
+
+    def _unmixed(self, hierarchy: Hierarchy) -> Callable[[np.ndarray], np.ndarray]:
+        if self.unmixing is None:
+            return hierarchy
+        unmixing = self.unmixing.read()
+        return lambda frames: project(hierarchy(frames), unmixing)
+
+
+def _for_each_layer(key: str, value: float | Sequence[float], depth: int) -> list[float]:
+    given = value if isinstance(value, list | tuple) and value else [value]
+    variances = [checks.number(key, variance, minimum=0) for variance in given]
+    return [variances[min(index, len(variances) - 1)] for index in range(depth)]

@@ -1,0 +1,125 @@
+"""Gives equal patches one number, so that work is done once for each distinct patch."""
+
+import math
+
+import numpy as np
+from numba import njit
+
+from srl.core.geometry import Layer
+
+UNKNOWN = -1
+GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
+
+
+class PatchTable:
+    """The distinct patches that a layer has seen, numbered in order of appearance.
+
+    A grid holds pixels or, above the first layer, the patch numbers of the layer below. Patches are
+    compared in full, so a clash of hashes cannot merge two that differ.
+    """
+
+    def __init__(self, layer: Layer, on_pixels: bool, n_games: int, capacity: int) -> None:
+        self.capacity, self.count = capacity, 0
+        self._type = np.dtype(np.uint8 if on_pixels else np.int32)
+        cell_bytes = layer.channels if on_pixels else self._type.itemsize
+        self._field = (layer.down.field, layer.across.field * cell_bytes)
+        self._stride = (layer.down.stride, layer.across.stride * cell_bytes)
+        self._words = np.empty((capacity, -(-math.prod(self._field) // 8)), np.uint64)
+        self._slots = np.full(1 << (2 * capacity).bit_length(), UNKNOWN, np.int32)
+        self._last_grids = np.zeros((n_games, layer.down.size, layer.across.size * cell_bytes), np.uint8)
+        self._last_numbers = np.full((n_games, *layer.nodes), UNKNOWN, np.int32)
+        self.patches = self._words.view(self._type)[:, : math.prod(self._field) // self._type.itemsize]
+
+    def clear(self) -> None:
+        self.count = 0
+        self._slots.fill(UNKNOWN)
+        self._last_numbers.fill(UNKNOWN)
+
+    def number(self, grids: np.ndarray) -> np.ndarray:
+        """The number of the patch under each node of each grid. Grid i belongs to game i % n_games."""
+        numbers = np.empty((len(grids), *self._last_numbers.shape[1:]), np.int32)
+        if self.count + numbers.size > self.capacity:
+            raise OverflowError("These grids could hold more patches than the table has room for.")
+        rows = np.ascontiguousarray(grids).view(np.uint8).reshape(len(grids), *self._last_grids.shape[1:])
+        memory = (self._last_grids, self._last_numbers, self._words, self._slots, self.count)
+        self.count = _number_patches(rows, self._field, self._stride, *memory, numbers)
+        return numbers
+
+
+@njit(cache=True)
+def _number_patches(
+    grids: np.ndarray,
+    field: tuple[int, int],
+    stride: tuple[int, int],
+    last_grids: np.ndarray,
+    last_numbers: np.ndarray,
+    words: np.ndarray,
+    slots: np.ndarray,
+    count: int,
+    numbers: np.ndarray,
+) -> int:
+    """Look up only the patches that changed since the game's last grid. Returns the new count."""
+    height, width = np.uint64(field[0]), np.uint64(field[1])
+    patch_words = np.zeros(words.shape[1], np.uint64)
+    patch = patch_words.view(np.uint8)
+    for index in range(len(grids)):
+        grid, known = grids[index], last_numbers[index % len(last_grids)]
+        _forget_changed(grid, last_grids[index % len(last_grids)], field, stride, known)
+        for down in range(known.shape[0]):
+            for across in range(known.shape[1]):
+                if known[down, across] == UNKNOWN:
+                    top, left = np.uint64(down * stride[0]), np.uint64(across * stride[1])
+                    for y in range(height):
+                        for x in range(width):
+                            patch[y * width + x] = grid[top + y, left + x]
+                    known[down, across] = _find_or_add(patch_words, words, slots, count)
+                    count = max(count, known[down, across] + 1)
+                numbers[index, down, across] = known[down, across]
+    return count
+
+
+@njit(cache=True, inline="always")
+def _forget_changed(
+    grid: np.ndarray, last: np.ndarray, field: tuple[int, int], stride: tuple[int, int], known: np.ndarray
+) -> None:
+    """Mark as unknown each node whose field differs between `grid` and `last`, and update `last`."""
+    changed = np.empty(grid.shape[1], np.uint8)
+    for down in range(known.shape[0]):
+        changed[:] = 0
+        for y in range(np.uint64(down * stride[0]), np.uint64(down * stride[0] + field[0])):
+            for x in range(grid.shape[1]):
+                changed[x] |= grid[y, x] ^ last[y, x]
+        scanned, last_change = 0, -1
+        for across in range(known.shape[1]):
+            left = across * stride[1]
+            for x in range(scanned, left + field[1]):
+                last_change = x if changed[np.uint64(x)] else last_change
+            scanned = left + field[1]
+            if last_change >= left:
+                known[down, across] = UNKNOWN
+    cells, last_cells = grid.ravel(), last.ravel()
+    for cell in range(len(cells)):
+        last_cells[cell] = cells[cell]
+
+
+@njit(cache=True, inline="always")
+def _find_or_add(patch: np.ndarray, words: np.ndarray, slots: np.ndarray, count: int) -> int:
+    """The patch's number in an open-addressed hash table. A new patch gets `count`."""
+    digest = np.uint64(0)
+    for i in range(len(patch)):
+        mixed = (patch[i] + np.uint64(i) * GOLDEN_RATIO) * GOLDEN_RATIO
+        digest += (mixed ^ (mixed >> np.uint64(32))) * GOLDEN_RATIO
+    slot = np.int64(digest >> np.uint64(32))
+    while True:
+        slot = (slot + 1) & (len(slots) - 1)
+        number = slots[slot]
+        if number == UNKNOWN:
+            slots[slot] = count
+            for i in range(len(patch)):
+                words[count, i] = patch[i]
+            return count
+        difference = np.uint64(0)
+        for i in range(len(patch)):
+            difference |= patch[i] ^ words[number, i]
+        if not difference:
+            return number
