@@ -15,7 +15,7 @@ from srl.core.observations import FrameShape
 Pair = tuple[int, int]
 LayerPlan = Mapping[str, Any]  # any of LAYER_KEYS
 
-LAYER_KEYS = ("field", "stride", "outputs", "inner")
+LAYER_KEYS = ("field", "stride", "outputs", "inner", "degree")
 HIDDEN_OUTPUTS, TOP_OUTPUTS = 32, 64
 WIDEST_DEFAULT_INNER = 40
 MOST_NODES_UNDER_TOP = 36
@@ -151,7 +151,7 @@ class Network:
 
     @property
     def patch_bytes(self) -> list[int]:
-        """For each layer, the memory for one distinct patch: its cells, its values, and indices and counts."""
+        """For each layer, the memory for one distinct patch: its cells, values, indices and counts."""
         return [
             (4 * math.prod(layer.field) if index else layer.patch_size)
             + 4 * max(layer.inner, layer.outputs)
@@ -168,11 +168,18 @@ class Network:
 def build_network(
     frame_shape: FrameShape,
     layers: str | Sequence[LayerPlan] = "auto",
+    outputs: int = TOP_OUTPUTS,
     degree: int = 2,
+    hidden_degree: int | None = None,
     inner: int | None = None,
 ) -> Network:
-    """Lay `layers` (auto, a preset's name, or plans) over a frame. `inner` serves layers that name none."""
-    degree = checks.count("encoder.degree", degree)
+    """Lay `layers` (auto, a preset's name, or plans) over a frame.
+
+    The other arguments fill in what a plan leaves out: `outputs` for the top layer, and `hidden_degree`,
+    if given, in place of `degree` for the layers below it.
+    """
+    outputs, degree = checks.count("encoder.outputs", outputs), checks.count("encoder.degree", degree)
+    hidden_degree = degree if hidden_degree is None else checks.count("encoder.hidden_degree", hidden_degree)
     inner = None if inner is None else checks.count("encoder.inner", inner)
     if isinstance(layers, str):
         name = checks.choice("encoder.layers", layers, ["auto", *PRESETS])
@@ -185,8 +192,8 @@ def build_network(
     built: list[Layer] = []
     shape = frame_shape
     for number, plan in enumerate(layers, start=1):
-        usual_outputs = TOP_OUTPUTS if number == len(layers) else HIDDEN_OUTPUTS
-        built.append(_build_layer(number, shape, {"inner": inner, **plan}, degree, usual_outputs))
+        usual = (degree, outputs) if number == len(layers) else (hidden_degree, HIDDEN_OUTPUTS)
+        built.append(_build_layer(number, shape, {"inner": inner, **plan}, *usual))
         shape = (*built[-1].nodes, built[-1].outputs)
     return Network(frame_shape, tuple(built))
 
@@ -225,6 +232,7 @@ def _build_layer(number: int, shape: FrameShape, plan: LayerPlan, degree: int, u
             raise UserError(f"{name}: {problem}")
 
     outputs = checks.count(f"{name}'s outputs", plan.get("outputs", usual_outputs))
+    degree = checks.count(f"{name}'s degree", plan.get("degree", degree))
     usual_inner = outputs if degree == 1 else min(outputs, WIDEST_DEFAULT_INNER)
     inner = usual_inner if plan["inner"] is None else checks.count(f"{name}'s inner", plan["inner"])
     inner = min(inner, math.prod(field) * channels)

@@ -53,22 +53,32 @@ class SlowFeatures(Encoder):
         self,
         spec: ObservationSpec,
         layers: str | Sequence[LayerPlan] = "auto",
+        outputs: int = 64,
         degree: int = 2,
+        hidden_degree: int | None = None,
         inner: int | None = None,
-        noise: float | Sequence[float] = (1e-6, 1e-2),
-        expanded_noise: float | Sequence[float] = 1e-4,
-        clip: float | None = 4.0,
+        noise: float | Sequence[float] = (1e-6, 1e-2, 1e-3),
+        expanded_noise: float | Sequence[float] = 1e-5,
+        clip: float | None = 10.0,
+        clip_below_top: float | None = 0.5,
         solver: str = "merging",
         ica: bool = False,
     ) -> None:
-        """Noises are variances: one for all layers, or a list from the bottom whose last entry repeats."""
+        """Noises are variances: one for all layers, or a list from the bottom whose last entry repeats.
+
+        `clip_below_top` replaces `clip` for the layer that feeds the top one. Slow features fade towards a
+        field's edge, and a tight bound evens them out, so that objects at the frame's edge still count.
+        """
         super().__init__(spec)
-        self.network = build_network(spec.frame_shape, layers, degree, inner)
+        self.network = build_network(spec.frame_shape, layers, outputs, degree, hidden_degree, inner)
         self.n_features = self.network.n_features
         depth = len(self.network.layers)
         self.noise = _for_each_layer("encoder.noise", noise, depth)
         self.expanded_noise = _for_each_layer("encoder.expanded_noise", expanded_noise, depth)
-        self.clip = None if clip is None else checks.positive("encoder.clip", clip)
+        self.clip = [np.inf if clip is None else checks.positive("encoder.clip", clip)] * depth
+        if clip_below_top is not None:
+            tight = checks.positive("encoder.clip_below_top", clip_below_top)
+            self.clip = [tight if index == depth - 2 else bound for index, bound in enumerate(self.clip)]
         self.solver = checks.choice("encoder.solver", solver, ["merging", "mdp"])
         if solver == "mdp" and any(self.expanded_noise):
             raise UserError("mdp adds noise only at a layer's input. Set encoder.expanded_noise=0.")

@@ -37,12 +37,12 @@ class Hierarchy:
         self,
         layers: Sequence[Layer],
         projections: Sequence[Projection],
-        clip: float | None,
+        clip: Sequence[float],
         n_frames: int,
         n_games: int = 1,
         spare_patches: int = 0,
     ) -> None:
-        """Take up to `n_frames` a call. Each layer has two float32 projections, and room for spare patches."""
+        """Take up to `n_frames` a call. Each layer has two float32 projections and a bound to clip at."""
         self.layers, self.projections, self.clip = layers, projections, clip
         self.tables = [
             PatchTable(layer, index == 0, n_games, n_frames * layer.n_nodes + spare_patches)
@@ -71,6 +71,6 @@ class Hierarchy:
             for new in in_pieces(known, table.count, ROWS_IN_CACHE):
                 inner = project(patch_values(table.patches[new], below), reduction)
                 slow = project(expand(inner, layer.degree), selection)
-                self.outputs[index][new] = slow if self.clip is None else slow.clip(-self.clip, self.clip)
+                self.outputs[index][new] = slow.clip(-self.clip[index], self.clip[index])
             below = self.outputs[index]
         return grids, below

@@ -31,7 +31,7 @@ class Moments:
         self.redundant_below = REDUNDANT_BELOW[np.dtype(np.float64)]
 
     def add_samples(self, offsets: np.ndarray, counts: np.ndarray | None = None) -> None:
-        """Add samples less `origin`, each `counts` times. `offsets` is overwritten, and sets the precision."""
+        """Add samples less `origin`, each `counts` times. `offsets` is overwritten; its type is kept."""
         weights = np.ones(len(offsets), offsets.dtype) if counts is None else counts.astype(offsets.dtype)
         self.n_samples += len(offsets) if counts is None else int(counts.sum())
         self.total += weights @ offsets

@@ -41,13 +41,13 @@ def mdp_batch_size(network: Network) -> int:
 class MdpSolver:
     """Fits one `SFANode` in each pass. Noise is drawn at each layer's input, and only while training."""
 
-    def __init__(self, network: Network, noise: Sequence[float], clip: float | None, seed: int) -> None:
-        """`noise` holds a variance for each layer."""
+    def __init__(self, network: Network, noise: Sequence[float], clip: Sequence[float], seed: int) -> None:
+        """`noise` holds a variance for each layer, and `clip` a bound."""
         mdp = import_mdp()
         self._random: np.random.Generator | None = np.random.default_rng(seed)
         self._stages: list[Any] = []
         nodes = []
-        for layer, variance in zip(network.layers, noise, strict=True):
+        for layer, variance, bound in zip(network.layers, noise, clip, strict=True):
             stages = [mdp.nodes.SFANode(*sizes, rank_deficit_method="pca") for sizes in layer.stages]
             steps = [
                 mdp.nodes.NoiseNode(self._draw_noise, (variance**0.5,), input_dim=layer.patch_size),
@@ -55,8 +55,8 @@ class MdpSolver:
                 mdp.nodes.PolynomialExpansionNode(layer.degree, input_dim=layer.inner),
                 stages[1],
             ]
-            if clip is not None:
-                steps.append(mdp.nodes.CutoffNode(-clip, clip, input_dim=layer.outputs))
+            if bound < np.inf:
+                steps.append(mdp.nodes.CutoffNode(-bound, bound, input_dim=layer.outputs))
             size = (layer.across.size, layer.down.size)  # mdp's pairs are (x, y)
             nodes += [
                 mdp.hinet.Rectangular2dSwitchboard(

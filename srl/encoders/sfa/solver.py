@@ -17,8 +17,8 @@ MOST_PATCHES_IN_FLOAT64 = 8192
 class MergingSolver:
     """Fits one stage in each pass over the frames: two for each layer, from the bottom up."""
 
-    def __init__(self, network: Network, noise: Sequence[float], clip: float | None) -> None:
-        """`noise` holds a variance for each stage."""
+    def __init__(self, network: Network, noise: Sequence[float], clip: Sequence[float]) -> None:
+        """`noise` holds a variance for each stage, and `clip` a bound for each layer."""
         self.network, self.noise, self.clip = network, noise, clip
         self.projections: list[Projection] = []
         self._moments: Moments | None = None
