@@ -47,6 +47,7 @@ class Encoder(LightningModule):
     def __init__(self, spec: ObservationSpec) -> None:
         super().__init__()
         self.spec = spec
+        self.option = type(self).__name__  # its name in configs and reports
         self.frames_seen = 0
         self.n_pixels = math.prod(spec.frame_shape)
 
@@ -89,6 +90,14 @@ class Encoder(LightningModule):
     def stream(self, n_games: int) -> Callable[[np.ndarray], np.ndarray]:
         """A function that encodes the current observation of each running game. It may keep state."""
         return self._run
+
+    def reconstruct(self, frames: np.ndarray) -> np.ndarray | None:
+        """The frames as decoded from their features, if this encoder can decode."""
+        return None
+
+    def kernels(self) -> np.ndarray | None:
+        """The first layer's weights as (kernels, height, width, channels), if they can be drawn."""
+        return None
 
     def _run(self, inputs: np.ndarray) -> np.ndarray:
         with torch.inference_mode():

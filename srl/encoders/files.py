@@ -41,6 +41,7 @@ def _find_class(name: str, path: Path) -> type[Encoder]:
 def save_encoder(encoder: Encoder, path: Path) -> None:
     content = {
         "class": _stored_name(type(encoder)),
+        "option": encoder.option,
         "spec": encoder.spec.to_plain(),
         "arguments": encoder.arguments,
         "weights": dict(encoder.state_dict()),
@@ -49,11 +50,16 @@ def save_encoder(encoder: Encoder, path: Path) -> None:
     write_tensor_file(path, "encoder", FORMAT_VERSION, content)
 
 
+def read_option(path: Path) -> str:
+    """The `encoder=` option that a file was fitted as."""
+    return read_tensor_file(path, "encoder", FORMAT_VERSION)["option"]
+
+
 def load_encoder(path: str | Path) -> Encoder:
     """Load a fitted, frozen encoder on the CPU."""
     content = read_tensor_file(Path(path), "encoder", FORMAT_VERSION)
     kind = _find_class(content["class"], Path(path))
     encoder = kind(ObservationSpec.from_plain(content["spec"]), **content["arguments"])
     encoder.load_state_dict(content["weights"])
-    encoder.frames_seen = content["frames"]
+    encoder.option, encoder.frames_seen = content["option"], content["frames"]
     return encoder.requires_grad_(False).eval()

@@ -1,0 +1,5 @@
+defaults:
+  - sarsa
+  - _self_
+
+bootstrap: max

@@ -1,0 +1,4 @@
+# Q-learning over one-hot features: conf/settings gives it features.scaling=table.
+defaults:
+  - linear_q
+  - _self_

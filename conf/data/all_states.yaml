@@ -1,0 +1,2 @@
+_target_: srl.data.sources.AllStates
+every_goal: ${setting:false}

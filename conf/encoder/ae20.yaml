@@ -1,0 +1,5 @@
+defaults:
+  - ae
+  - _self_
+
+widths: [20]

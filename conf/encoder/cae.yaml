@@ -1,0 +1,6 @@
+defaults:
+  - scae
+  - _self_
+
+layers:
+  - {maps: 2, kernel: [10, 8], stride: [10, 8]} # height, width: one cell

@@ -1,0 +1,2 @@
+_target_: srl.encoders.controls.Fourier
+order: 3

@@ -1,0 +1,2 @@
+_target_: srl.encoders.pca.PrincipalComponents
+features: 64

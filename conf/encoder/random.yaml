@@ -1,0 +1,2 @@
+_target_: srl.encoders.controls.RandomProjection
+features: 64

@@ -1,0 +1,7 @@
+_target_: srl.encoders.autoencoders.convolutional.ConvolutionalAutoencoder
+layers: null # chosen to fit the frame
+activation: tanh
+pretrain: false
+steps: ${setting:1500}
+batch_size: 32
+lr: 0.01

@@ -1,0 +1,8 @@
+defaults:
+  - scae
+  - _self_
+
+layers:
+  - {maps: 8, kernel: 5, stride: 3}
+  - {maps: 8, kernel: 3}
+  - {maps: 8, kernel: 3}

@@ -1,0 +1,1 @@
+_target_: srl.encoders.controls.TrueState

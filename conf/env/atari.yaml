@@ -1,0 +1,8 @@
+_target_: srl.envs.atari.Atari
+game: breakout
+frame_skip: 4
+max_noops: 30
+sticky: 0.0
+max_steps: 27000
+grey: true
+size: 80

@@ -1,0 +1,4 @@
+_target_: srl.envs.grids.Navigation
+size: 10
+actions: ${setting:5}
+max_steps: 1000

@@ -1,0 +1,6 @@
+defaults:
+  - atari
+  - _self_
+
+_target_: srl.envs.atari.Pong
+game: pong

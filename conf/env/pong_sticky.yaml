@@ -1,0 +1,5 @@
+defaults:
+  - pong
+  - _self_
+
+sticky: 0.25

@@ -1,0 +1,31 @@
+defaults:
+  - common
+  - _self_
+  - settings: tuned
+  - data: random_play
+  - env: grid10x2
+  - encoder: cae
+  - agent: sarsa
+  - override hydra/job_logging: disabled
+  - override hydra/hydra_logging: disabled
+
+agent:
+  name: ${hydra:runtime.choices.agent}
+features:
+  scaling: ${setting:unit_norm}
+  stack: ${setting:1}
+  difference: ${setting:null}
+  current: ${setting:true}
+  bias: ${setting:true}
+budget:
+  episodes: null
+  steps: null
+default_budget: # used when neither limit is given
+  episodes: ${setting:1000}
+  steps: ${setting:null}
+eval:
+  episodes: 30
+figures:
+  clip_steps: ${setting:600}
+checkpoint_seconds: 60
+resume: null

@@ -1,0 +1,116 @@
+"""The contract that every agent keeps, and what it is given."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+import gymnasium
+import numpy as np
+
+from srl.core import checks
+from srl.core.observations import FrameShape
+from srl.envs.finite import TransitionTable
+from srl.envs.games import Games
+
+
+class Features(Protocol):
+    depth: int  # how many frames' codes make one vector
+    size: int
+    sparse: bool
+    bias: bool
+
+    def __call__(self, codes: np.ndarray) -> np.ndarray:
+        """Map (batch, depth, code), newest frame first, to (batch, size)."""
+
+
+class Task(Protocol):
+    """An env behind a frozen encoder. `feature_env` is the simple way in; the rest are faster ones."""
+
+    n_actions: int
+    code_size: int
+    code_type: np.dtype
+    image_shape: FrameShape | None  # if codes are raw pixels
+    table: TransitionTable | None
+
+    @property
+    def features(self) -> Features: ...
+
+    def feature_env(self) -> gymnasium.Env: ...
+
+    def feature_table(self) -> Any: ...
+
+    def games(self, count: int, seed: int) -> Games: ...
+
+    def coder(self, n_games: int) -> Callable[[np.ndarray], np.ndarray]: ...
+
+
+@dataclass
+class EpisodeLog:
+    """Finished episodes by column, and the env steps taken, which include unfinished episodes."""
+
+    env_steps: int = 0
+    columns: dict[str, list[Any]] = field(
+        default_factory=lambda: {"env_steps": [], "steps": [], "return": []}
+    )
+
+    def __len__(self) -> int:
+        return len(self.columns["steps"])
+
+    def add(self, steps: int, episode_return: float, **outcome: Any) -> None:
+        """Record an episode that ended at the current `env_steps`."""
+        row = {"env_steps": self.env_steps, "steps": steps, "return": episode_return, **outcome}
+        self.extend({name: [value] for name, value in row.items()})
+
+    def extend(self, columns: dict[str, Sequence[Any]]) -> None:
+        before, added = len(self), len(columns["steps"])
+        for name in columns:
+            if name not in self.columns:
+                self.columns[name] = [None] * before
+        for name, column in self.columns.items():
+            column.extend(columns[name] if name in columns else [None] * added)
+
+
+class Budget:
+    """Training ends at whichever limit comes first."""
+
+    def __init__(self, episodes: int | None = None, steps: int | None = None) -> None:
+        self.episodes = math.inf if episodes is None else checks.count("budget.episodes", episodes)
+        self.steps = math.inf if steps is None else checks.count("budget.steps", steps)
+
+    def used(self, log: EpisodeLog) -> float:
+        return max(len(log) / self.episodes, log.env_steps / self.steps)
+
+    def spent(self, log: EpisodeLog) -> bool:
+        return self.used(log) >= 1
+
+
+Report = Callable[[dict[str, float]], None]
+
+
+class Agent:
+    """A subclass takes `task`, `seed` and plain keyword arguments, and checks them without doing real work."""
+
+    def __init__(self, task: Task, seed: int) -> None:
+        self.task, self.seed = task, seed
+        self.log = EpisodeLog()
+
+    def fit(self, budget: Budget, report: Report, accelerator: str = "auto") -> None:
+        """Learn until the budget is spent, recording steps and episodes in `self.log`.
+
+        Call `report` with any metrics a few times a second, at moments when `state_dict` is whole.
+        It shows progress, saves checkpoints, and raises to stop the run.
+        """
+        raise NotImplementedError
+
+    def action_values(self, features: np.ndarray) -> np.ndarray:
+        """Map (batch, features) to (batch, actions). The greedy policy takes the largest."""
+        raise NotImplementedError
+
+    def state_dict(self) -> dict[str, Any]:
+        """Arrays, tensors and plain values from which training continues. The log is saved separately."""
+        raise NotImplementedError
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Arrays come back as tensors."""
+        raise NotImplementedError

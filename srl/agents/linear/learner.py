@@ -1,0 +1,149 @@
+"""The linear agent, and its two drivers: compiled over tables, or in Python over any Gymnasium env."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from srl.agents.base import Agent, Budget, Report, Task
+from srl.agents.linear import kernels
+from srl.core import checks
+from srl.core.errors import DivergedError
+from srl.core.seeds import derive_seed
+
+EPISODES_PER_BLOCK = 8192
+WEIGHT_UPDATES_PER_BLOCK = 200_000_000  # about a tenth of a second
+
+
+class LinearLearner(Agent):
+    def __init__(
+        self,
+        task: Task,
+        seed: int,
+        bootstrap: str = "sarsa",
+        lr: float = 0.1,
+        lr_decay: float = 0.0,
+        gamma: float = 0.99,
+        trace_decay: float = 0.0,
+        initial_value: float = 0.0,
+        epsilon_start: float = 0.1,
+        epsilon_decay: float = 1.0,
+        epsilon_final: float = 0.1,
+    ) -> None:
+        """`bootstrap` is sarsa or max. After n episodes, α = lr / (1 + n lr_decay) and ε = start × decayⁿ."""
+        super().__init__(task, seed)
+        self.lr = checks.positive("agent.lr", lr)
+        self.lr_decay = checks.number("agent.lr_decay", lr_decay, minimum=0)
+        self.rule = kernels.Rule(
+            gamma=checks.fraction("agent.gamma", gamma),
+            trace_decay=checks.fraction("agent.trace_decay", trace_decay),
+            initial_value=checks.number("agent.initial_value", initial_value),
+            off_policy=checks.choice("agent.bootstrap", bootstrap, ["sarsa", "max"]) == "max",
+        )
+        self.epsilon_start = checks.fraction("agent.epsilon_start", epsilon_start)
+        self.epsilon_decay = checks.fraction("agent.epsilon_decay", epsilon_decay)
+        self.epsilon_final = checks.fraction("agent.epsilon_final", epsilon_final)
+        self.weights = np.zeros((task.n_actions, task.features.size))
+        self.random = np.random.default_rng(derive_seed(seed, "actions"))
+        self.env_random = np.random.default_rng(derive_seed(seed, "env"))
+
+    def fit(self, budget: Budget, report: Report, accelerator: str = "auto") -> None:
+        features = self.task.feature_table()
+        if features is None:
+            self.fit_on_env(budget, report)
+        else:
+            self.fit_on_tables(features, budget, report)
+
+    def fit_on_tables(self, features: np.ndarray | sparse.csr_array, budget: Budget, report: Report) -> None:
+        table, memory = self.task.table, kernels.Memory.around(self.weights)
+        assert table is not None
+        if isinstance(features, np.ndarray):
+            values, columns, bounds = features.ravel(), None, np.arange(len(features) + 1) * features.shape[1]
+        else:
+            values, columns, bounds = features.data, features.indices.astype(int), features.indptr.astype(int)
+        values = values.astype(np.float64)
+        pause_after = max(1, WEIGHT_UPDATES_PER_BLOCK // min(self.weights.size + 200, 20_000))
+        results = np.empty((3, EPISODES_PER_BLOCK))
+        while not budget.spent(self.log):
+            lrs, epsilons = self._schedule(int(min(EPISODES_PER_BLOCK, budget.episodes - len(self.log))))
+            steps_left = int(min(budget.steps - self.log.env_steps, 2**62))
+            finished, taken, diverged = kernels.run_episodes(
+                memory, self.rule,
+                table.next_state, table.reward, table.terminal, table.starts, table.max_steps, table.timeout_reward,
+                values, columns, bounds,
+                lrs, epsilons, pause_after, steps_left, self.random, self.env_random, results,
+            )  # fmt: skip
+            steps, returns, won = results[:, :finished]
+            self.log.extend(
+                {
+                    "env_steps": (self.log.env_steps + steps.cumsum()).astype(int).tolist(),
+                    "steps": steps.astype(int).tolist(),
+                    "return": returns.tolist(),
+                    "won": won.astype(int).tolist(),
+                }
+            )
+            self.log.env_steps += taken
+            if diverged:
+                raise self._divergence()
+            report({})
+
+    def fit_on_env(self, budget: Budget, report: Report) -> None:
+        memory = kernels.Memory.around(self.weights)
+        with self.task.feature_env() as env:
+            # A finite env draws only from np_random. Others may hold more, which only a seed reaches.
+            env.reset(seed=derive_seed(self.seed, "env", len(self.log)))
+            env.np_random = self.env_random
+            while not budget.spent(self.log):
+                (lr,), (epsilon,) = self._schedule(1)
+                steps, total = 0, 0.0
+                here = self._kernel_form(env.reset()[0])
+                action = kernels.begin_episode(memory, self.rule, *here, epsilon, self.random.random())
+                while self.log.env_steps < budget.steps:
+                    observation, reward, terminated, truncated, info = env.step(action)
+                    steps, total, there = steps + 1, total + float(reward), self._kernel_form(observation)
+                    self.log.env_steps += 1
+                    action = kernels.td_step(
+                        memory, self.rule, *here, action, float(reward), *there, bool(terminated),
+                        lr, epsilon, self.random.random(),
+                    )  # fmt: skip
+                    if action == kernels.DIVERGED:
+                        raise self._divergence()
+                    if terminated or truncated:
+                        self.log.add(steps, total, **info.get("outcome", {}))
+                        break
+                    here = there
+                report({})
+
+    def action_values(self, features: np.ndarray) -> np.ndarray:
+        return self.rule.initial_value + features @ self.weights.T
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "weights": self.weights,
+            "random": self.random.bit_generator.state,
+            "env_random": self.env_random.bit_generator.state,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.weights[:] = np.asarray(state["weights"])
+        self.random.bit_generator.state = state["random"]
+        self.env_random.bit_generator.state = state["env_random"]
+
+    def _schedule(self, count: int) -> tuple[np.ndarray, np.ndarray]:
+        """α and ε for the next `count` episodes. The floor never raises ε above its start."""
+        episodes = np.arange(len(self.log), len(self.log) + count)
+        decayed = self.epsilon_start * self.epsilon_decay**episodes
+        floor = min(self.epsilon_start, self.epsilon_final)
+        return self.lr / (1 + self.lr_decay * episodes), np.maximum(decayed, floor)
+
+    def _kernel_form(self, features: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
+        if not self.task.features.sparse:
+            return features.astype(np.float64), None
+        columns = np.flatnonzero(features)
+        return features[columns].astype(np.float64), columns
+
+    def _divergence(self) -> DivergedError:
+        return DivergedError(
+            f"The weights diverged in episode {len(self.log) + 1}. "
+            f"Lower agent.lr (now {self.lr:g}), or use features.scaling=unit_norm."
+        )

@@ -1,0 +1,1 @@
+"""Autoencoders: dense and convolutional, shallow and stacked."""

@@ -1,0 +1,112 @@
+"""Training shared by all autoencoders: optional layer-wise passes, then the whole stack."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+
+from srl.core import checks
+from srl.core.observations import ObservationSpec
+from srl.data.datamodule import FrameBatch, Schedule
+from srl.data.frames import Frames
+from srl.encoders.base import Encoder
+
+ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "tanh": torch.tanh,
+    "sigmoid": torch.sigmoid,
+    "relu": torch.relu,
+    "leaky_relu": functional.leaky_relu,
+}
+BACKGROUND_SAMPLE = 512
+
+
+class Stage(nn.Module):
+    """One layer and its way back, both without their activation."""
+
+    output_shape: tuple[int, ...]
+
+    def decode(self, code: torch.Tensor) -> torch.Tensor:
+        raise NotImplementedError
+
+
+class Autoencoder(Encoder):
+    """Minimises the squared error of what differs from the background, the frames' median.
+
+    Taking the background away first keeps the loss on the few pixels that move. A loss of 1 is what
+    the background alone would score.
+    """
+
+    background: torch.Tensor
+    energy: torch.Tensor
+
+    def __init__(
+        self,
+        spec: ObservationSpec,
+        stages: Sequence[Stage],
+        activation: str,
+        pretrain: bool,
+        steps: int,
+        batch_size: int,
+        lr: float,
+    ) -> None:
+        super().__init__(spec)
+        self.stages = list(stages)
+        self.layers = nn.ModuleList(stages)
+        self.n_features = int(np.prod(stages[-1].output_shape))
+        self.activate = ACTIVATIONS[checks.choice("encoder.activation", activation, ACTIVATIONS)]
+        self.n_layer_passes = len(stages) if checks.flag("encoder.pretrain", pretrain) else 0
+        self.steps = checks.count("encoder.steps", steps)
+        self.batch_size = checks.count("encoder.batch_size", batch_size)
+        self.lr = checks.positive("encoder.lr", lr)
+        self.register_buffer("background", torch.zeros(spec.frame_shape))
+        self.register_buffer("energy", torch.ones(()))
+
+    def schedule(self, n_frames: int) -> Schedule:
+        return Schedule(self.n_layer_passes + 1, self.batch_size, random_batches=self.steps)
+
+    def prepare(self, frames: Frames) -> None:
+        sample = torch.from_numpy(frames[torch.randperm(len(frames))[:BACKGROUND_SAMPLE].numpy()])
+        self.background.copy_(sample.median(dim=0).values)
+        self.energy.copy_(self._foreground(sample).square().mean().clamp(min=1e-12))
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        return torch.optim.Adam(self.parameters(), self.lr, betas=(0.9, 0.99), fused=True)
+
+    def training_step(self, batch: FrameBatch) -> torch.Tensor:
+        target = self._foreground(batch.frames)
+        if self.current_epoch >= self.n_layer_passes:
+            return functional.mse_loss(self._round_trip(target), target) / self.energy
+        depth = self.current_epoch
+        with torch.no_grad():
+            target = self._descend(target, depth)
+        stage = self.stages[depth]
+        decoded = stage.decode(self.activate(stage(target)))
+        if depth == 0:
+            return functional.mse_loss(decoded, target) / self.energy
+        return functional.mse_loss(self.activate(decoded), target) / target.square().mean().clamp(min=1e-12)
+
+    def forward(self, frames: torch.Tensor) -> torch.Tensor:
+        return self._descend(self._foreground(frames), len(self.stages)).flatten(1)
+
+    @torch.no_grad()
+    def reconstruct(self, frames: np.ndarray) -> np.ndarray:
+        decoded = self._round_trip(self._foreground(torch.tensor(frames, device=self.device)))
+        return (
+            (255 * decoded.permute(0, 2, 3, 1) + self.background).clamp(0, 255).round().byte().cpu().numpy()
+        )
+
+    def _foreground(self, frames: torch.Tensor) -> torch.Tensor:
+        return ((frames - self.background) / 255).permute(0, 3, 1, 2)
+
+    def _descend(self, values: torch.Tensor, depth: int) -> torch.Tensor:
+        for stage in self.stages[:depth]:
+            values = self.activate(stage(values))
+        return values
+
+    def _round_trip(self, foreground: torch.Tensor) -> torch.Tensor:
+        values = self._descend(foreground, len(self.stages))
+        for stage in self.stages[:0:-1]:
+            values = self.activate(stage.decode(values))
+        return self.stages[0].decode(values)

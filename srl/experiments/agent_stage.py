@@ -1,0 +1,146 @@
+"""The second half of a run: an agent learns on the frozen encoder, and its policy is evaluated."""
+
+import os
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from srl.agents.base import Agent, Budget
+from srl.core import checks
+from srl.core.seeds import derive_seed
+from srl.encoders.base import Encoder
+from srl.encoders.files import load_encoder
+from srl.envs.base import FrameEnv
+from srl.envs.grids import Board
+from srl.evaluation import policy
+from srl.experiments.config import Config
+from srl.experiments.encoder_stage import check_fit
+from srl.experiments.parts import factory
+from srl.features.scaling import Statistics
+from srl.features.task import FeatureTask
+from srl.reporting import agent_figures
+from srl.reporting.plotting import save
+from srl.reporting.terminal import Display
+from srl.reporting.tracking import Tracker
+from srl.runs.checkpoint import Clock, load_checkpoint, save_checkpoint
+from srl.runs.folder import RunFolder, write_csv
+from srl.runs.interrupts import Interrupts
+
+METRICS_SECONDS = 1.0
+
+
+def _has_spare_core() -> bool:
+    """A parallel sweep gives each job one thread. OMP_NUM_THREADS=1 says the same."""
+    return torch.get_num_threads() > 1 and (os.cpu_count() or 1) > 1
+
+
+class AgentStage:
+    def __init__(self, config: Config, encoder: Encoder, statistics: Statistics | None = None) -> None:
+        """With no `statistics`, this only checks the config."""
+        self.config = config
+        self.seed = checks.count("seed", config["seed"], minimum=0)
+        self.budget = Budget(**config["budget"])
+        self.checkpoint_seconds = checks.number("checkpoint_seconds", config["checkpoint_seconds"], minimum=0)
+        self.eval_episodes = checks.count("eval.episodes", config["eval"]["episodes"])
+        self.clip_steps = checks.count("figures.clip_steps", config["figures"]["clip_steps"], minimum=0)
+        statistics = statistics or Statistics.of(np.zeros((1, encoder.n_features), np.float32))
+        make_env = factory("env", config["env"], FrameEnv)
+        self.task = FeatureTask(make_env, encoder, statistics, _has_spare_core(), **config["features"])
+        check_fit(encoder, self.task.env.observed, f"encoder={encoder.option}")
+        torch.manual_seed(derive_seed(self.seed, "agent"))
+        self.agent = factory("agent", config["agent"], Agent)(self.task, self.seed)
+        self.clock: Clock = {"env_steps": [0], "seconds": [0.0]}
+
+    @classmethod
+    def in_folder(cls, config: Config, run: RunFolder) -> "AgentStage":
+        """On the run's own encoder, and from its checkpoint if it has one."""
+        stage = cls(config, load_encoder(run.encoder_file), Statistics.load(run.statistics_file))
+        if run.agent_file.exists():
+            stage.clock = load_checkpoint(run.agent_file, stage.agent)
+        return stage
+
+    def train(self, run: RunFolder, display: Display, tracker: Tracker, interrupts: Interrupts) -> None:
+        log = self.agent.log
+        saved = logged = time.perf_counter()
+        origin = saved - self.clock["seconds"][-1]
+
+        def tick() -> float:
+            now = time.perf_counter()
+            if log.env_steps > self.clock["env_steps"][-1]:
+                self.clock["env_steps"].append(log.env_steps)
+                self.clock["seconds"].append(round(now - origin, 4))
+            return now
+
+        def report(metrics: dict[str, float]) -> None:
+            nonlocal saved, logged
+            now = time.perf_counter()
+            if now - logged >= METRICS_SECONDS or self.budget.spent(log):
+                logged = tick()
+                tracker.log_episodes(log.columns)
+                if metrics:
+                    tracker.log({"env_steps": log.env_steps} | {f"agent/{k}": v for k, v in metrics.items()})
+            recent = log.columns["return"][-20:]
+            detail = f"{len(log):,} episodes, {log.env_steps:,} steps"
+            advance(
+                self.budget.used(log),
+                1,
+                detail + (f", return {sum(recent) / len(recent):.1f}" if recent else ""),
+            )
+            if interrupts.pending or now - saved >= self.checkpoint_seconds:
+                tick()
+                self._save(run)
+                saved = time.perf_counter()
+                interrupts.raise_pending()
+
+        with display.stage("Training the agent") as advance, interrupts.deferred():
+            try:
+                self.agent.fit(self.budget, report, self.config["accelerator"])
+                tick()
+                self._save(run)
+            finally:
+                run.write_episodes(log.columns)
+                tracker.log_episodes(log.columns)
+        interrupts.raise_pending()
+
+    def training_summary(self) -> dict[str, Any]:
+        return policy.summarise_training(self.agent.log) | {"time/agent_fit_s": self.clock["seconds"][-1]}
+
+    def evaluate(self, display: Display, figures: Path | None = None) -> dict[str, float]:
+        """The greedy policy's summary. With `figures`, a finite env's policy is drawn there."""
+        if self.task.table is None:
+            with display.stage("Evaluating") as advance:
+                games = policy.play_games(self.agent, self.task, self.eval_episodes, self.seed, advance)
+            return policy.summarise_games(games)
+        rollouts = policy.roll_out_every_start(self.agent, self.task)
+        if figures and isinstance(board := self.task.env, Board):
+            at_rest = np.arange(len(board.factors))[:, None].repeat(self.task.features.depth, axis=1)
+            values = policy.state_values(self.agent, self.task, at_rest)
+            save(agent_figures.policy_figure(board, values), figures / "policy.png")
+            if len(rollouts.steps) > 1:
+                save(agent_figures.trajectory_figure(board, rollouts), figures / "trajectories.png")
+                save(agent_figures.path_length_figure(rollouts), figures / "path_lengths.png")
+        return rollouts.summary()
+
+    def draw_training(self, figures: Path) -> None:
+        columns = self.agent.log.columns
+        if len(self.agent.log):
+            save(agent_figures.learning_curve_figure(columns), figures / "learning_curve.png")
+        if "opponent_points" in columns:
+            save(agent_figures.points_figure(columns), figures / "points.png")
+
+    def film(self, path: Path) -> bool:
+        """Write a clip of the greedy policy, if the env can be drawn."""
+        images = (
+            policy.record_clip(self.agent, self.task, self.seed, self.clip_steps) if self.clip_steps else []
+        )
+        if images:
+            agent_figures.save_clip(path, images, self.task.env.metadata["render_fps"])
+        return bool(images)
+
+    def _save(self, run: RunFolder) -> None:
+        save_checkpoint(run.agent_file, self.agent, self.clock)
+        run.write_episodes(self.agent.log.columns)
+        write_csv(run.clock_file, self.clock)

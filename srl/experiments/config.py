@@ -1,0 +1,76 @@
+"""From Hydra's composed config to a plain dict. Nothing here loads torch."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra import compose, initialize_config_dir
+from hydra.core.config_search_path import ConfigSearchPath
+from hydra.core.hydra_config import HydraConfig
+from hydra.core.plugins import Plugins
+from hydra.plugins.search_path_plugin import SearchPathPlugin
+from omegaconf import DictConfig, Node, OmegaConf
+
+Config = dict[str, Any]
+
+_PACKAGE = Path(__file__).resolve().parents[1]
+_TOP = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent  # a wheel, or a checkout
+CONF_DIR, SWEEPS_DIR = _TOP / "conf", _TOP / "sweeps"
+
+# These change where and how a run is recorded, never what it learns.
+INCIDENTAL_KEYS = ("cache_dir", "wandb", "resume", "accelerator", "checkpoint_seconds", "figures")
+
+
+class SweepsFolder(SearchPathPlugin):
+    def manipulate_search_path(self, search_path: ConfigSearchPath) -> None:
+        search_path.append("srl", f"file://{SWEEPS_DIR}")
+
+
+def _setting(default: Any, *, _node_: Node, _root_: DictConfig) -> Any:
+    """`${setting:DEFAULT}`: the value that the last matching rule of `settings.rules` gives this key."""
+    key, value = _node_._get_full_key(None), default
+    for rule in _root_.settings.rules:
+        if key in rule.set and all(
+            OmegaConf.select(_root_, f"{group}.name") in ([names] if isinstance(names, str) else names)
+            for group, names in rule.when.items()
+        ):
+            value = rule.set[key]
+    return value
+
+
+OmegaConf.register_new_resolver("setting", _setting, replace=True)
+Plugins.instance().register(SweepsFolder)
+
+
+def resolve(composed: DictConfig) -> Config:
+    config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    config["settings"] = config["settings"]["name"]
+    default_budget = config.pop("default_budget", None)
+    if default_budget and all(limit is None for limit in config["budget"].values()):
+        config["budget"] = default_budget
+    return config
+
+
+def compose_config(name: str = "train_agent", overrides: Sequence[str] = ()) -> Config:
+    """The config that a command line with these overrides gives."""
+    with initialize_config_dir(str(CONF_DIR), version_base="1.3"):
+        composed = compose(name, list(overrides), return_hydra_config=True)
+    HydraConfig.instance().set_config(composed)
+    return resolve(OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"]))
+
+
+def decisive(config: Config) -> Config:
+    return {key: value for key, value in config.items() if key not in INCIDENTAL_KEYS}
+
+
+def flatten(config: Config, prefix: str = "") -> Config:
+    flat: Config = {}
+    for key, value in config.items():
+        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def allow_imports_from(folders: Sequence[str]) -> None:
+    """Let `_target_` and `env.id` name modules in the user's own folders."""
+    sys.path.extend(folder for folder in folders if folder not in sys.path)

@@ -1,0 +1,185 @@
+"""The first half of every run: frames, a fitted encoder, and what the probes say of it."""
+
+import shutil
+import time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from srl.core import checks
+from srl.core.errors import IncompatibleError, UserError
+from srl.core.observations import ObservationSpec, describe_shape
+from srl.core.seeds import derive_seed
+from srl.data.frames import Split
+from srl.data.sources import FrameSource
+from srl.data.trainer import check_accelerator
+from srl.encoders.base import Encoder
+from srl.encoders.files import load_encoder, save_encoder
+from srl.envs.base import FrameEnv
+from srl.envs.grids import Board
+from srl.evaluation import probes
+from srl.experiments.config import Config
+from srl.experiments.parts import factory, fingerprint
+from srl.features.scaling import Statistics
+from srl.reporting.terminal import Display
+from srl.runs.cache import MANIFEST, Cache, file_digest
+from srl.runs.folder import RunFolder, write_csv
+
+EXAMPLES = 4
+
+
+class EncoderStage:
+    """Building one checks its whole config and does no real work."""
+
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.cache = Cache(Path(config["cache_dir"]).expanduser())
+        self.seed = checks.count("encoder.seed", config["encoder"]["seed"], minimum=0)
+        self.pdf_frames = checks.count("figures.pdf_frames", config["figures"]["pdf_frames"], minimum=0)
+        checks.choice("probe.model", config["probe"]["model"], probes.PROBE_MODELS)
+        check_accelerator(config["accelerator"])
+        env_section = config["env"] | config["encoder_env"]
+        self.env = factory("env", env_section, FrameEnv)()
+        self.source = factory("data", config["data"], FrameSource)()
+        self.spec = self.source.describe(self.env)
+        self.checkpoint = config["encoder"]["checkpoint"]
+        self.encoder = self._load() if self.checkpoint else self._build()
+        self.frames_key = {
+            "env": fingerprint(env_section, type(self.env)),
+            "data": fingerprint(config["data"], type(self.source)),
+            "content": self.source.fingerprint(),
+            "seed": self.seed,
+        }
+        # What the config names but does not hold.
+        self.inputs = [self.frames_key["content"], self.checkpoint and file_digest(Path(self.checkpoint))]
+
+    def run(self, run: RunFolder, display: Display) -> dict[str, Any]:
+        """Put the encoder and its files into the run folder, from the cache if possible. Returns its summary."""
+        key = {
+            "frames": self.frames_key,
+            "encoder": fingerprint(self.config["encoder"], type(self.encoder)),
+            "inputs": self.inputs,
+            "probe": fingerprint(self.config["probe"], probes.Probe),
+            "pdf_frames": self.pdf_frames,
+        }
+        started = time.perf_counter()
+        folder, cached = self.cache.folder(
+            "encoders", key, lambda empty: self._fill(RunFolder(empty), display)
+        )
+        entry = RunFolder(folder)
+        shutil.copytree(
+            folder,
+            run.path,
+            ignore=shutil.ignore_patterns(MANIFEST, entry.summary_file.name),
+            dirs_exist_ok=True,
+        )
+        return {
+            **entry.summary(),
+            "encoder/cached": cached,
+            "time/encoder_stage_s": time.perf_counter() - started,
+        }
+
+    def _build(self) -> Encoder:
+        torch.manual_seed(derive_seed(self.seed, "encoder"))
+        name = self.config["encoder"]["name"]
+        encoder = factory("encoder", self.config["encoder"], Encoder)(self.spec)
+        encoder.option = name
+        if encoder.needs_ordered_frames and not self.source.ordered:
+            raise IncompatibleError(f"encoder={name} learns from consecutive frames. Use data=random_play.")
+        encoder.schedule(self.source.n_frames(self.env))
+        return encoder
+
+    def _load(self) -> Encoder:
+        import_own_class(self.config)
+        encoder = load_encoder(self.checkpoint)
+        check_fit(encoder, self.spec, f"encoder.checkpoint={self.checkpoint}")
+        return encoder
+
+    def _fill(self, entry: RunFolder, display: Display) -> None:
+        started = time.perf_counter()
+        with display.stage("Collecting frames") as advance:
+            split = self.source.load(
+                self.env,
+                derive_seed(self.seed, "data"),
+                lambda fill: self.cache.folder("frames", self.frames_key, fill)[0],
+                advance,
+            )
+        collected = time.perf_counter()
+        losses: list[float] = []
+        if not self.checkpoint:
+            torch.manual_seed(derive_seed(self.seed, "fit"))
+            with display.stage("Fitting the encoder") as advance:
+                inputs = split.train.channel(self.encoder.reads)
+                seed = derive_seed(self.seed, "batches")
+                losses = self.encoder.fit(
+                    inputs, split.train.first, seed, self.config["accelerator"], advance
+                )
+        fitted = time.perf_counter()
+        save_encoder(self.encoder, entry.encoder_file)
+        summary: dict[str, Any] = {
+            "encoder/features": self.encoder.n_features,
+            "encoder/frames": self.encoder.frames_seen,
+        }
+        if losses:
+            write_csv(entry.losses_file, {"step": range(1, len(losses) + 1), "loss": losses})
+            summary["encoder/final_loss"] = float(np.mean(losses[-10:]))
+        summary |= self._examine(entry, split, losses)
+        entry.write_summary(
+            summary | {"time/collect_s": collected - started, "time/encoder_fit_s": fitted - collected}
+        )
+
+    def _examine(self, entry: RunFolder, split: Split, losses: list[float]) -> dict[str, Any]:
+        from srl.reporting import encoder_figures
+
+        train, test = probes.Sample.of(self.encoder, split.train), probes.Sample.of(self.encoder, split.test)
+        if not np.isfinite(train.features).all():
+            raise UserError(f"encoder={self.encoder.option} gives features that are NaN or infinite.")
+        Statistics.of(train.features).save(entry.statistics_file)
+        summary: dict[str, Any] = {
+            "features/frames": len(split.train),
+            "encoder/effective_rank": probes.effective_rank(test.features),
+        }
+        if len(slowness := probes.slowness(test)):
+            summary["encoder/slowness"] = float(np.mean(slowness))
+        if self.spec.n_states and split.test.states is not None:
+            summary["encoder/distinct_states"] = probes.distinct_share(test, split.test.states)
+        results = probes.probe_factors(train, test, self.spec.factor_names, self.config["probe"]["model"])
+        summary |= {f"probe/r2/{name}": probe.r2 for name, probe in results.items()}
+
+        def examples(count: int) -> tuple[np.ndarray, np.ndarray]:
+            picks = np.unique(np.linspace(0, len(test.rows) - 1, count + 2).astype(int)[1:-1])
+            return split.test.frames[test.rows[picks]], test.features[picks]
+
+        board = self.env if isinstance(self.env, Board) and self.spec == self.env.observed else None
+        encoder_figures.save_encoder_figures(
+            entry.figures, self.encoder, board, *examples(EXAMPLES), results, losses
+        )
+        if self.pdf_frames:
+            encoder_figures.save_sample_pages(
+                entry.figures / "frames_and_features.pdf", *examples(self.pdf_frames)
+            )
+        return summary
+
+
+def import_own_class(config: Config) -> None:
+    """An encoder file opens only once its class is loaded, and a user's class is not loaded by itself."""
+    if "_target_" in config["encoder"]:
+        factory("encoder", {"_target_": config["encoder"]["_target_"]}, Encoder)
+
+
+def check_fit(encoder: Encoder, given: ObservationSpec, label: str) -> None:
+    """Refuse an encoder that was made for other observations."""
+    made_for = encoder.spec
+    if encoder.reads == "frames" and made_for.frame_shape != given.frame_shape:
+        raise IncompatibleError(
+            f"{label} takes {describe_shape(made_for.frame_shape)} frames, and these are "
+            f"{describe_shape(given.frame_shape)}. Fit an encoder on this env, or change the env."
+        )
+    if encoder.reads != "frames" and (made_for.factor_names, made_for.factor_high, made_for.n_states) != (
+        given.factor_names,
+        given.factor_high,
+        given.n_states,
+    ):
+        raise IncompatibleError(f"{label} reads the true state of another env. Use an encoder of frames.")

@@ -1,0 +1,175 @@
+"""One run from start to end. Commands, sweeps and the designer all come through here."""
+
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from srl.core import checks
+from srl.core.errors import DivergedError, Interrupted, UserError
+from srl.encoders.files import load_encoder
+from srl.experiments.agent_stage import AgentStage
+from srl.experiments.config import Config, decisive, flatten
+from srl.experiments.encoder_stage import EncoderStage, import_own_class
+from srl.reporting import tracking
+from srl.reporting.terminal import Display
+from srl.runs.cache import digest
+from srl.runs.folder import RunFolder
+from srl.runs.interrupts import Interrupts
+
+Summary = dict[str, Any]
+SUMMARY_ORDER = ("status", "error", "encoder", "features", "probe", "train", "eval", "time")
+
+
+def label(config: Config) -> str:
+    """What was run, less the seed."""
+    source = "recording" if config["data"]["name"] == "recording" else config["env"]["name"]
+    return "-".join([source, *(config[group]["name"] for group in ("encoder", "agent") if group in config)])
+
+
+def _is_from_encoder_stage(key: str) -> bool:
+    return key.startswith(("encoder/", "features/", "probe/", "time/collect", "time/encoder"))
+
+
+class Experiment:
+    """Building one checks its whole config, so that bad input fails before any work or any file."""
+
+    def __init__(self, config: Config, resumed: RunFolder | None = None) -> None:
+        """A `resumed` run that has its encoder needs none of what the encoder was fitted on."""
+        self.config, self.resumed = config, resumed
+        checks.count("seed", config["seed"], minimum=0)
+        checks.choice("wandb.mode", config["wandb"]["mode"], tracking.MODES)
+        import_own_class(config)
+        has_encoder = resumed is not None and "encoder/cached" in resumed.summary()
+        encoder = (
+            load_encoder(resumed.encoder_file) if resumed and has_encoder else self.encoder_stage.encoder
+        )
+        if "agent" in config:
+            AgentStage(config, encoder)
+        self.inputs = resumed.record()["inputs"] if resumed and has_encoder else self.encoder_stage.inputs
+        self.identity = digest([decisive(config), self.inputs])
+        self.name = f"{label(config)}-seed{config['seed']}"
+        self.tracking_hint: str | None = None
+
+    @cached_property
+    def encoder_stage(self) -> EncoderStage:
+        return EncoderStage(self.config)
+
+    def run(
+        self, run: RunFolder, display: Display, overrides: Sequence[str] = (), group: str | None = None
+    ) -> Summary:
+        """Run in a folder that is new or holds this same run, which is then continued or, if finished, kept."""
+        with run.locked():
+            summary = self._earlier_summary(run)
+            if (
+                summary.get("status") in ("finished", "diverged")
+                and run.record()["identity"] == self.identity
+            ):
+                display.note("This run has already ended. Its result stands.")
+                return summary
+            run.begin(self.config, self.identity, self.inputs, overrides)
+            kept = {
+                key: value
+                for key, value in summary.items()
+                if _is_from_encoder_stage(key) or key == "time/total_s"
+            }
+            with self._tracker(run, group) as tracker:
+                self.tracking_hint = tracker.hint
+                return self._record(run, display, tracker, kept)
+
+    def _earlier_summary(self, run: RunFolder) -> Summary:
+        if not run.exists():
+            for ours in (
+                run.config_file,
+                run.summary_file,
+                run.episodes_file,
+                run.encoder_file,
+                run.agent_file,
+                run.figures,
+            ):
+                if ours.exists():
+                    raise UserError(f"{ours} would be overwritten. Choose an empty folder for the run.")
+        elif self.resumed is None and run.record()["identity"] != self.identity:
+            before, now = flatten(decisive(run.config())), flatten(decisive(self.config))
+            changed = sorted(key for key in before | now if before.get(key) != now.get(key)) or [
+                "input files"
+            ]
+            raise UserError(
+                f"{run.path} holds another run (other {', '.join(changed[:3])}). Choose another folder, or continue that run with resume=."
+            )
+        return run.summary()
+
+    def _record(
+        self, run: RunFolder, display: Display, tracker: tracking.Tracker, summary: Summary
+    ) -> Summary:
+        """Do the work, and write how it ended whatever happens."""
+        origin = time.perf_counter() - summary.get("time/total_s", 0)
+
+        def write(status: str, **more: Any) -> Summary:
+            summary.update(more, status=status)
+            summary["time/total_s"] = time.perf_counter() - origin
+            ordered = dict(
+                sorted(summary.items(), key=lambda item: SUMMARY_ORDER.index(item[0].split("/")[0]))
+            )
+            run.write_summary(ordered)
+            if status != "running":
+                tracker.log_results(ordered, run.figures, run.encoder_file)
+                tracker.failed = status != "finished"
+            return ordered
+
+        interrupts = Interrupts()
+        try:
+            with interrupts.installed():
+                write("running")
+                if "encoder/cached" not in summary:
+                    write("running", **self.encoder_stage.run(run, display))
+                if run.losses_file.exists():
+                    tracker.log_losses(
+                        np.loadtxt(run.losses_file, delimiter=",", skiprows=1, usecols=1, ndmin=1).tolist()
+                    )
+                if "agent" in self.config:
+                    self._train_agent(run, display, tracker, interrupts, summary)
+        except DivergedError as error:
+            return write("diverged", error=str(error))
+        except Interrupted:
+            write("interrupted")
+            raise
+        except Exception as error:
+            write("failed", error=str(error) if isinstance(error, UserError) else repr(error))
+            raise
+        return write("finished")
+
+    def _train_agent(
+        self,
+        run: RunFolder,
+        display: Display,
+        tracker: tracking.Tracker,
+        interrupts: Interrupts,
+        summary: Summary,
+    ) -> None:
+        stage = AgentStage.in_folder(self.config, run)
+        try:
+            stage.train(run, display, tracker, interrupts)
+        finally:
+            summary.update(stage.training_summary())
+        stage.draw_training(run.figures)
+        summary.update(stage.evaluate(display, run.figures))
+        stage.film(run.figures / "play.gif")
+
+    def _tracker(self, run: RunFolder, group: str | None) -> tracking.Tracker:
+        """Seeds of one condition share a job type, and so average. A sweep's runs share a group."""
+        config = self.config
+        seedless = decisive(config) | {"seed": None, "encoder": config["encoder"] | {"seed": None}}
+        condition = f"{label(config)[:56]}-{digest(seedless)[:6]}"
+        return tracking.Tracker(
+            config["wandb"]["mode"],
+            run.path,
+            project=config["wandb"]["project"],
+            entity=config["wandb"]["entity"],
+            name=self.name,
+            group=config["wandb"]["group"] or group or condition,
+            job_type=condition,
+            config=config,
+        )

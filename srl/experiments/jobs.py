@@ -1,0 +1,79 @@
+"""The function that Hydra calls for each job, alone or in a sweep."""
+
+import contextlib
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
+from omegaconf import DictConfig, open_dict
+
+from srl.core.errors import Interrupted, UserError
+from srl.experiments.config import Config, allow_imports_from, resolve
+from srl.experiments.resuming import resumed_config
+from srl.reporting import terminal
+from srl.runs.folder import RunFolder
+
+
+def run_job(composed: DictConfig) -> None:
+    hydra = HydraConfig.get()
+    own_folders = [
+        source.path for source in hydra.runtime.config_sources if source.provider == "command-line"
+    ]
+    allow_imports_from([hydra.runtime.cwd, *own_folders])
+    output = Path(hydra.runtime.output_dir)
+    if hydra.mode == RunMode.MULTIRUN:
+        from srl.experiments.sweeps import run_sweep_job
+
+        run_sweep_job(hydra, lambda: job_config(composed, hydra.overrides.task))
+        return
+    try:
+        _run_alone(job_config(composed, hydra.overrides.task), output, hydra.overrides.task)
+    finally:
+        with contextlib.suppress(OSError):
+            output.rmdir()  # Hydra makes it before a job can refuse, or resume elsewhere
+
+
+def job_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
+    if not (checkpoint := composed.encoder.checkpoint):
+        return resolve(composed)
+    from srl.encoders.files import read_option
+
+    path = Path(str(checkpoint)).expanduser().resolve()
+    path = RunFolder(path).encoder_file if path.is_dir() else path
+    option = read_option(path)
+    for key, _, value in (override.lstrip("+").partition("=") for override in overrides):
+        if (key == "encoder" and value != option) or (
+            key.startswith("encoder.") and key not in ("encoder.checkpoint", "encoder.seed")
+        ):
+            raise UserError(
+                f"{path} holds a fitted encoder={option}, which {key}={value} cannot change. Leave one out."
+            )
+    with open_dict(composed):
+        composed.encoder.name = option  # settings may depend on it
+    config = resolve(composed)
+    kept: dict[str, Any] = {key: config["encoder"][key] for key in ("name", "seed")}
+    if not config["encoder"]["_target_"].startswith("srl."):
+        kept["_target_"] = config["encoder"]["_target_"]
+    return config | {"encoder": kept | {"checkpoint": str(path)}}
+
+
+def _run_alone(config: Config, output: Path, overrides: Sequence[str]) -> None:
+    resumed = RunFolder(Path(str(config["resume"])).expanduser().resolve()) if config.get("resume") else None
+    if resumed:
+        config = resumed_config(resumed, config, overrides)
+    from srl.experiments.experiment import Experiment
+
+    experiment, run, display = Experiment(config, resumed), resumed or RunFolder(output), terminal.Terminal()
+    try:
+        summary = experiment.run(run, display, overrides)
+    except Interrupted:
+        display.note("Interrupted." + (f" Continue with resume={run.path}" if "agent" in config else ""))
+        raise
+    terminal.print_result(experiment.name, summary, run.path)
+    if experiment.tracking_hint:
+        display.note(experiment.tracking_hint)
+    if summary["status"] != "finished":
+        sys.exit(summary["error"])

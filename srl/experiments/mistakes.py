@@ -1,0 +1,32 @@
+"""Rewrites Hydra's errors as a line that names the cause and the choices."""
+
+import difflib
+import re
+from collections.abc import Iterable
+
+from hydra.errors import MissingConfigException
+from omegaconf.errors import OmegaConfBaseException
+
+from srl.experiments.config import SWEEPS_DIR
+
+
+def _choices(typed: str, choices: Iterable[str]) -> str:
+    names = [name for name in choices if not name.startswith("_")]
+    nearest = difflib.get_close_matches(typed, names, n=1)
+    return (f"Did you mean {nearest[0]}? " if nearest else "") + f"Choices: {', '.join(names)}."
+
+
+def explain(error: BaseException) -> str:
+    if isinstance(error, MissingConfigException) and error.missing_cfg_file:
+        group, _, option = error.missing_cfg_file.rpartition("/")
+        if error.options:
+            return f"There is no {group}={option}. {_choices(option, error.options)}"
+        sweeps = sorted(path.stem for path in SWEEPS_DIR.glob("*.yaml"))
+        return f"There is no config {error.missing_cfg_file}. {_choices(option, sweeps)}"
+    cause = error.__cause__
+    unknown = re.match(r"Could not override '([^']+)'\.\s+To append", str(error))
+    if unknown and isinstance(cause, OmegaConfBaseException) and cause.parent_node is not None:
+        keys = (str(key) for key in cause.parent_node if key not in ("hydra", "default_budget", "rules"))
+        return f"There is no key {unknown[1]}. {_choices(str(cause.key), keys)}"
+    lines = [line.strip() for line in str(error).splitlines() if line.strip() and "hydra.cc" not in line]
+    return " ".join(lines[:2]) or explain(cause or ValueError(type(error).__name__))

@@ -1,0 +1,61 @@
+"""Builds the object that one section of a config describes."""
+
+import inspect
+import sys
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from hydra.utils import get_class
+
+from srl.core.errors import UserError
+from srl.experiments.config import Config
+from srl.runs.cache import digest, file_digest
+
+T = TypeVar("T")
+
+NOT_ARGUMENTS = ("_target_", "name", "checkpoint", "seed")
+
+
+def _accepted_keys(kind: type) -> list[str]:
+    """The constructor's arguments, and its parents' for as long as each passes the rest on."""
+    keys = []
+    for parent in kind.__mro__:
+        if "__init__" in vars(parent):
+            parameters = list(inspect.signature(vars(parent)["__init__"]).parameters.values())[1:]
+            keys += [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+            if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+                break
+    return keys
+
+
+def factory(group: str, section: Config, base: type[T]) -> Callable[..., T]:
+    """The section's class with its arguments bound. Only a subclass of `base` is ever called."""
+    target = section.get("_target_")
+    try:
+        kind = get_class(str(target))
+    except (ImportError, ValueError) as error:
+        raise UserError(
+            f"{group}._target_={target} cannot be imported: {error.__cause__ or error}"
+        ) from error
+    if not issubclass(kind, base):
+        raise UserError(f"{group}._target_={target} must be a subclass of {base.__module__}.{base.__name__}.")
+    arguments = {key: value for key, value in section.items() if key not in NOT_ARGUMENTS}
+    accepted = _accepted_keys(kind)
+    for key in arguments.keys() - set(accepted):
+        choices = [name for name in dict.fromkeys(accepted) if name not in ("spec", "task", "seed")]
+        raise UserError(f"{group}={section.get('name')} has no key {key}. Choices: {', '.join(choices)}.")
+    return partial(kind, **arguments)
+
+
+def fingerprint(section: Config, kind: type) -> Config:
+    """A section and a hash of the code behind it, so that editing a class never serves its old results."""
+    files: set[Path] = set()
+    for parent in kind.__mro__:
+        file = getattr(sys.modules.get(parent.__module__), "__file__", None)
+        if file and parent.__module__.startswith("srl."):
+            files.update(Path(file).parent.glob("*.py"))
+        elif file and parent is kind:
+            files.add(Path(file))
+    return {**section, "code": digest(sorted(map(file_digest, files)))}

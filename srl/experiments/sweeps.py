@@ -1,0 +1,77 @@
+"""A sweep's jobs and its end. One job's failure never stops the others."""
+
+import json
+import os
+import re
+import shutil
+import sys
+import traceback
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from hydra.experimental.callback import Callback
+from omegaconf import DictConfig
+
+from srl.core.errors import IncompatibleError, UserError
+from srl.core.files import write_text
+from srl.experiments.config import Config
+from srl.reporting import terminal
+from srl.runs.folder import RunFolder
+
+OUTCOMES = ".outcomes"  # jobs may run on other machines, so they report through the sweep's folder
+
+
+def run_sweep_job(hydra: Any, make_config: Callable[[], Config]) -> None:
+    sweep_dir = Path(hydra.runtime.cwd, hydra.sweep.dir)
+    outcome: dict[str, Any] = {"job": " ".join(hydra.overrides.task)}
+    try:
+        from srl.experiments.experiment import Experiment
+
+        config = make_config()
+        if config.get("resume"):
+            raise UserError(
+                "A sweep resumes by itself: leave out resume=, and give the same hydra.sweep.dir."
+            )
+        experiment = Experiment(config)
+        # Named by content, so that a job whose config changed never meets the old job's folder.
+        name = re.sub(r"[^\w.-]", "_", f"{experiment.name}-{experiment.identity[:8]}")
+        run = RunFolder(Path(hydra.runtime.output_dir, "" if hydra.sweep.subdir else name))
+        outcome["folder"] = str(run.path)
+        outcome |= experiment.run(run, terminal.Display(), hydra.overrides.task, group=sweep_dir.name)
+        outcome["hint"] = experiment.tracking_hint
+    except IncompatibleError as error:
+        outcome |= {"status": "skipped", "error": str(error)}
+    except (UserError, OSError) as error:
+        outcome |= {"status": "failed", "error": str(error)}
+    except Exception as error:
+        traceback.print_exc()
+        outcome |= {"status": "failed", "error": repr(error)}
+    write_text(sweep_dir / OUTCOMES / f"{hydra.job.num}.json", json.dumps(outcome))
+    print(f"#{hydra.job.num} {outcome['status']}: {outcome['job']}  {terminal.headline(outcome)}", flush=True)
+
+
+class SweepEnd(Callback):
+    """Hydra turns a callback's errors into warnings, so this only notes the folder for `close_sweep`."""
+
+    folder: Path | None = None
+
+    def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        SweepEnd.folder = Path(config.hydra.sweep.dir).resolve()
+        shutil.rmtree(SweepEnd.folder / OUTCOMES, ignore_errors=True)
+        (SweepEnd.folder / OUTCOMES).mkdir(parents=True)
+
+
+def close_sweep() -> None:
+    """If a sweep ran, print its outcomes, and exit with 1 unless every job finished or was skipped."""
+    if (folder := SweepEnd.folder) is None:
+        return
+    files = sorted((folder / OUTCOMES).glob("*.json"), key=lambda file: int(file.stem))
+    outcomes = [json.loads(file.read_text(encoding="utf-8")) for file in files]
+    terminal.print_outcomes(outcomes, folder)
+    if any("offline" in (outcome.get("hint") or "") for outcome in outcomes):
+        print(f"W&B is offline. Upload with `wandb sync {os.path.relpath(folder)}/*/wandb/offline-run-*`.")
+    statuses = Counter(outcome["status"] for outcome in outcomes)
+    if statuses["failed"] or statuses["diverged"] or not statuses["finished"]:
+        sys.exit(1)

@@ -1,0 +1,134 @@
+"""Figures of how an agent learned, and of its final policy."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from PIL import Image
+
+from srl.core.files import replacing
+from srl.envs.grids import MOVES, Board
+from srl.evaluation.policy import Rollouts
+from srl.reporting.plotting import BLUE, GREY, ORANGE, charts, panels
+
+MOST_POINTS = 3000
+MOST_ARROWS_A_SIDE = 20
+
+
+def _curve(axes: Axes, values: Sequence[Any], color: str, label: str | None = None) -> None:
+    """Each episode faintly, under a trailing mean over 2% of the run."""
+    series = np.array(values, float)
+    episodes, window = np.arange(1, len(series) + 1), 1 + len(series) // 50
+    totals = np.concatenate([[0], np.nancumsum(series)])
+    starts = np.maximum(episodes - window, 0)
+    step = 1 + len(series) // MOST_POINTS
+    axes.plot(episodes[::step], series[::step], color=color, alpha=0.25, linewidth=0.7)
+    axes.plot(
+        episodes[::step],
+        ((totals[1:] - totals[starts]) / (episodes - starts))[::step],
+        color=color,
+        label=label,
+    )
+    axes.set_xlabel("episode")
+
+
+def learning_curve_figure(columns: Mapping[str, Sequence[Any]]) -> Figure:
+    figure, (returns, steps) = charts(2)
+    figure.set_figwidth(9)
+    _curve(returns, columns["return"], BLUE)
+    _curve(steps, columns["steps"], ORANGE)
+    returns.set(ylabel="return", title="Return in training")
+    steps.set(ylabel="steps", title="Episode length")
+    if max(columns["steps"]) > 30 * min(columns["steps"]):
+        steps.set_yscale("log")
+    return figure
+
+
+def points_figure(columns: Mapping[str, Sequence[Any]]) -> Figure:
+    figure, (axes,) = charts(1)
+    _curve(axes, columns["points"], BLUE, "agent")
+    _curve(axes, columns["opponent_points"], ORANGE, "opponent")
+    axes.set(xlabel="game", ylabel="points", title="Points of both players")
+    axes.yaxis.set_major_locator(MaxNLocator(integer=True, steps=[3, 7]))
+    axes.legend(frameon=False)
+    return figure
+
+
+def _mark_goal(axes: Axes, goal: Sequence[float]) -> None:
+    axes.plot(*goal, "*", color=ORANGE, markersize=15, markeredgecolor="white", clip_on=False, zorder=5)
+
+
+def policy_figure(board: Board, action_values: np.ndarray) -> Figure:
+    """For each goal, the greedy action in each cell over the cell's value."""
+    width, height = board.size
+    values = np.where(board.table.terminal, np.nan, action_values.max(axis=1)).reshape(-1, height, width)
+    moves = MOVES[action_values.argmax(axis=1)].reshape(-1, height, width, 2)
+    figure, cells = panels(
+        len(values),
+        "Greedy policy and its values",
+        height / width,
+        9 if width > height or len(values) > 1 else 5,
+    )
+    step = -(-max(width, height) // MOST_ARROWS_A_SIDE)
+    y, x = np.mgrid[step // 2 : height : step, step // 2 : width : step]
+    for axes, goal, value, move in zip(cells, board.goals, values, moves, strict=True):
+        image = axes.imshow(value, cmap="YlGnBu_r", alpha=0.6, vmin=np.nanmin(values), vmax=np.nanmax(values))
+        across, down = np.where(np.isnan(value[y, x]), np.nan, move[y, x].transpose(2, 0, 1))
+        axes.quiver(
+            x,
+            y,
+            across,
+            down,
+            angles="xy",
+            scale_units="xy",
+            scale=1.8 / step,
+            pivot="middle",
+            units="xy",
+            width=0.06 * step,
+        )
+        _mark_goal(axes, goal)
+        if width <= 10 and len(values) == 1:
+            for row, column in np.argwhere(~np.isnan(value)):
+                axes.text(column, row + 0.44, f"{value[row, column]:.3g}", ha="center", fontsize=8)
+    if width > 10 or len(values) > 1:
+        figure.colorbar(image, ax=cells, label="value", fraction=0.03, pad=0.03, anchor=(-0.3, 0.5))
+    return figure
+
+
+def trajectory_figure(board: Board, rollouts: Rollouts) -> Figure:
+    width, height = board.size
+    count = len(rollouts.paths)
+    figure, cells = panels(count, "Greedy paths from the dot to the star", height / width)
+    for axes, path in zip(cells, rollouts.paths, strict=True):
+        x, y = board.factors[path, :2].T
+        axes.plot(x, y, color=BLUE)
+        axes.plot(x[0], y[0], "o", color=BLUE, clip_on=False)
+        _mark_goal(axes, board.goals[path[0] // (width * height)])
+        outcome = "steps" if board.table.terminal[path[-1]] else "steps, lost"
+        axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5), aspect="equal")
+        axes.set_title(f"{len(path) - 1:,} {outcome}", fontsize=9)
+    return figure
+
+
+def path_length_figure(rollouts: Rollouts) -> Figure:
+    figure, (axes,) = charts(1)
+    pairs, counts = np.unique(
+        np.stack([rollouts.shortest, rollouts.steps])[:, rollouts.won], axis=1, return_counts=True
+    )
+    axes.axline((0, 0), slope=1, color=GREY, linewidth=1)
+    axes.scatter(*pairs, s=8 + 40 * counts / counts.max(initial=1), color=BLUE, alpha=0.6, linewidths=0)
+    title = f"Path lengths from the {rollouts.won.sum():,} of {len(rollouts.won):,} starts that win"
+    axes.set(xlabel="shortest path", ylabel="steps taken", title=title)
+    return figure
+
+
+def save_clip(path: Path, images: Sequence[np.ndarray], per_second: int) -> None:
+    zoom = max(1, 160 // max(images[0].shape[:2]))
+    first, *rest = (Image.fromarray(image.repeat(zoom, axis=0).repeat(zoom, axis=1)) for image in images)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        first.save(partial, "GIF", save_all=True, append_images=rest, duration=1000 // per_second, loop=0)

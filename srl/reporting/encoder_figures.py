@@ -1,0 +1,118 @@
+"""Figures of what an encoder learned."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+from matplotlib.backends.backend_pdf import PdfPages
+from matplotlib.figure import Figure
+
+from srl.encoders.base import Encoder
+from srl.envs.grids import Board
+from srl.evaluation.probes import Probe
+from srl.reporting.plotting import BLUE, GREY, charts, panels, save, show_frame, show_signed
+
+MOST_PANELS = 16
+FRAMES_PER_PAGE = 4
+
+
+def loss_figure(losses: Sequence[float]) -> Figure:
+    figure, (axes,) = charts(1)
+    axes.plot(np.arange(1, len(losses) + 1), losses, color=BLUE, linewidth=1)
+    axes.set(xlabel="training step", ylabel="loss", title="Encoder training")
+    return figure
+
+
+def _paired_panels(frames: np.ndarray, title: str) -> tuple[Figure, np.ndarray]:
+    """Frames in the top row, and an empty row of panels below them."""
+    height, width = frames.shape[1:3]
+    figure = Figure((9, 2 * min(3.0, 8.6 / len(frames) * height / width) + 0.8))
+    figure.suptitle(title, y=1 - 0.12 / figure.get_figheight())
+    figure.subplots_adjust(0.02, 0.05, 0.98, 1 - 0.55 / figure.get_figheight(), 0.06, 0.12)
+    top, bottom = figure.subplots(2, len(frames), squeeze=False, subplot_kw={"xticks": [], "yticks": []})
+    for axes, frame in zip(top, frames, strict=True):
+        show_frame(axes, frame)
+    return figure, bottom
+
+
+def reconstruction_figure(frames: np.ndarray, reconstructions: np.ndarray) -> Figure:
+    figure, below = _paired_panels(frames, "Frames (top) and their reconstructions")
+    for axes, reconstruction in zip(below, reconstructions, strict=True):
+        show_frame(axes, reconstruction)
+    return figure
+
+
+def frames_and_features_figure(frames: np.ndarray, features: np.ndarray) -> Figure:
+    figure, below = _paired_panels(frames, "Frames (top) and their features, row by row")
+    size = features.shape[1]
+    rows = max(r for r in range(1, math.isqrt(size) + 1) if size % r == 0)
+    for axes, vector in zip(below, features, strict=True):
+        show_signed(axes, vector.reshape(rows, -1), float(np.abs(features).max()))
+    return figure
+
+
+def kernel_figure(kernels: np.ndarray) -> Figure:
+    shown = kernels[:MOST_PANELS].mean(axis=3)
+    title = f"First-layer weights: {len(shown)} of {len(kernels)} (red is positive)"
+    figure, cells = panels(len(shown), title, shown.shape[1] / shown.shape[2], width=min(9, 3 + len(shown)))
+    for axes, kernel in zip(cells, shown, strict=True):
+        show_signed(axes, kernel)
+    return figure
+
+
+def feature_map_figure(board: Board, encoder: Encoder) -> Figure:
+    """Features as the agent visits each cell, for the first goal. Constant ones are passed over."""
+    width, height = board.size
+    features = encoder.encode(board.observe(encoder.reads, np.arange(width * height)))
+    spread = features.std(axis=0)
+    shown = np.flatnonzero(spread >= 0.05 * spread.max())[:MOST_PANELS]
+    title = f"Features by the agent's cell: {len(shown)} of {encoder.n_features} (red is above the mean)"
+    figure, cells = panels(len(shown), title, height / width)
+    for axes, column in zip(cells, shown, strict=True):
+        show_signed(axes, (features[:, column] - features[:, column].mean()).reshape(height, width))
+        axes.set_xlabel(str(column), fontsize=8, labelpad=1)
+    return figure
+
+
+def probe_figure(probes: Mapping[str, Probe]) -> Figure:
+    shown = list(probes.items())[:6]
+    figure, row = charts(len(shown))
+    for axes, (name, probe) in zip(row, shown, strict=True):
+        step = 1 + len(probe.true) // 1500
+        axes.axline((probe.true[0],) * 2, slope=1, color=GREY, linewidth=1)
+        axes.plot(probe.true[::step], probe.predicted[::step], ".", color=BLUE, markersize=4, alpha=0.4)
+        axes.set_title(f"{name}: R² {probe.r2:.3f}", parse_math=False)
+        axes.set(xlabel="true (held out)", ylabel="predicted")
+    return figure
+
+
+def save_sample_pages(path: Path, frames: np.ndarray, features: np.ndarray) -> None:
+    """A PDF of frames beside their features."""
+    with PdfPages(path) as pdf:
+        for start in range(0, len(frames), FRAMES_PER_PAGE):
+            page = slice(start, start + FRAMES_PER_PAGE)
+            pdf.savefig(frames_and_features_figure(frames[page], features[page]))
+
+
+def save_encoder_figures(
+    folder: Path,
+    encoder: Encoder,
+    board: Board | None,
+    frames: np.ndarray,
+    features: np.ndarray,
+    probes: Mapping[str, Probe],
+    losses: Sequence[float],
+) -> None:
+    """`frames` and `features` are a few held-out examples."""
+    save(frames_and_features_figure(frames, features), folder / "frames_and_features.png")
+    if losses:
+        save(loss_figure(losses), folder / "encoder_loss.png")
+    if probes:
+        save(probe_figure(probes), folder / "probes.png")
+    if (reconstructions := encoder.reconstruct(frames)) is not None:
+        save(reconstruction_figure(frames, reconstructions), folder / "reconstructions.png")
+    if (kernels := encoder.kernels()) is not None:
+        save(kernel_figure(kernels), folder / "kernels.png")
+    if board and board.size[0] * board.size[1] * encoder.n_features <= 50_000_000:
+        save(feature_map_figure(board, encoder), folder / "feature_maps.png")

@@ -1,0 +1,123 @@
+"""The run folder: the whole record of one run. docs/runs.md describes each file."""
+
+import csv
+import io
+import json
+import math
+import platform
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from srl.core.errors import UserError
+from srl.core.files import write_text
+
+FORMAT_VERSION = 1
+PACKAGES = ("srl-lab", "torch", "lightning", "numpy", "numba", "gymnasium", "ale-py", "mdp", "scikit-learn", "hydra-core", "wandb")  # fmt: skip
+
+
+def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(columns)
+    writer.writerows(zip(*columns.values(), strict=True))
+    write_text(path, text.getvalue())
+
+
+def _git_commit() -> str | None:
+    """The commit of srl's own checkout, marked if it has changes. None for an installed copy."""
+    checkout = Path(__file__).parents[2]
+    if not (checkout / ".git").exists():
+        return None
+    command = ["git", "--no-optional-locks", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(
+            command, cwd=checkout, capture_output=True, text=True, check=True
+        ).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+class RunFolder:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.record_file = path / "run.json"
+        self.config_file = path / "config.yaml"
+        self.summary_file = path / "summary.json"
+        self.episodes_file = path / "episodes.csv"
+        self.clock_file = path / "clock.csv"
+        self.encoder_file = path / "encoder.pt"
+        self.losses_file = path / "encoder_losses.csv"
+        self.statistics_file = path / "feature_statistics.npz"
+        self.agent_file = path / "agent.pt"
+        self.figures = path / "figures"
+
+    def exists(self) -> bool:
+        return self.record_file.is_file()
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            held = FileLock(self.path / ".lock").acquire(blocking=False)
+        except Timeout:
+            raise UserError(
+                f"Another process is running in {self.path}. Wait for it, or use another folder."
+            ) from None
+        with held:
+            yield
+
+    def begin(self, config: dict[str, Any], identity: str, inputs: Any, overrides: Sequence[str]) -> None:
+        """`identity` hashes the config and `inputs`, the hashes of the files it names."""
+        start = {
+            "overrides": list(overrides),
+            "git_commit": _git_commit(),
+            "versions": {"python": platform.python_version(), **{p: metadata.version(p) for p in PACKAGES}},
+        }
+        earlier = self.record()["starts"] if self.exists() else []
+        record = {
+            "version": FORMAT_VERSION,
+            "identity": identity,
+            "inputs": inputs,
+            "starts": [*earlier, start],
+        }
+        write_text(self.record_file, json.dumps(record, indent=2) + "\n")
+        write_text(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
+
+    def record(self) -> dict[str, Any]:
+        if not self.exists():
+            raise UserError(f"{self.path} is not a run folder: it has no {self.record_file.name}.")
+        record = self._read(self.record_file, json.loads)
+        if record["version"] > FORMAT_VERSION:
+            raise UserError(f"{self.path} has format {record['version']}, from a newer srl. Upgrade srl.")
+        return record
+
+    def config(self) -> dict[str, Any]:
+        self.record()
+        return self._read(self.config_file, yaml.safe_load)
+
+    def summary(self) -> dict[str, Any]:
+        return self._read(self.summary_file, json.loads) if self.summary_file.is_file() else {}
+
+    def write_summary(self, summary: Mapping[str, Any]) -> None:
+        valid = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in summary.items()}
+        write_text(self.summary_file, json.dumps(valid, indent=2) + "\n")
+
+    def write_episodes(self, columns: Mapping[str, Sequence[Any]]) -> None:
+        write_csv(self.episodes_file, {"episode": range(1, len(columns["steps"]) + 1), **columns})
+
+    @staticmethod
+    def _read(path: Path, parse: Any) -> dict[str, Any]:
+        try:
+            content = parse(path.read_text(encoding="utf-8"))
+        except (FileNotFoundError, ValueError, yaml.YAMLError):
+            content = None
+        if not isinstance(content, dict):
+            raise UserError(f"{path} is missing or damaged. Restore it, or run again into a new folder.")
+        return content

@@ -1,0 +1,4 @@
+from srl.cli import train_agent
+
+if __name__ == "__main__":
+    train_agent()
