@@ -26,6 +26,7 @@ ROWS_PER_PRODUCT = 2048
 PRESETS: dict[str, list[LayerPlan]] = {
     "table5": [{"field": 10, "stride": 2}, {}],
     "table6": [{"field": 15, "stride": 5}, {"field": 6, "stride": 2}, {}],
+    "shallow": [{"field": 20, "stride": 10}, {}],
 }
 
 

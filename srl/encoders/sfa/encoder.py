@@ -13,13 +13,13 @@ from srl.core.observations import ObservationSpec
 from srl.data.datamodule import FrameBatch, Schedule
 from srl.data.frames import Frames
 from srl.encoders.base import Encoder
-from srl.encoders.sfa.hierarchy import Hierarchy, project
+from srl.encoders.sfa.hierarchy import Hierarchy
 from srl.encoders.sfa.ica import Unmixer
 from srl.encoders.sfa.linear import Projection
 from srl.encoders.sfa.mdp_solver import MdpSolver, mdp_batch_size
 from srl.encoders.sfa.solver import MergingSolver
 
-STREAM_MEMORY_BYTES = 128_000_000
+STREAM_MEMORY_BYTES = 48_000_000
 SMALLER_NETWORK = "Use smaller fields, fewer outputs, or a lower encoder.inner or encoder.degree."
 
 
@@ -57,14 +57,15 @@ class SlowFeatures(Encoder):
         degree: int = 2,
         hidden_degree: int | None = None,
         inner: int | None = None,
-        noise: float | Sequence[float] = (1e-6, 1e-2, 1e-3),
-        expanded_noise: float | Sequence[float] = 1e-5,
+        pixel_noise: float = 1e-6,
+        upper_noise: float = 1e-3,
+        expanded_noise: float = 1e-5,
         clip: float | None = 10.0,
         clip_below_top: float | None = 0.5,
         solver: str = "merging",
         ica: bool = False,
     ) -> None:
-        """Noises are variances: one for all layers, or a list from the bottom whose last entry repeats.
+        """Noises are variances: on the first layer's input, on the other layers', and on each expansion.
 
         `clip_below_top` replaces `clip` for the layer that feeds the top one. Slow features fade towards a
         field's edge, and a tight bound evens them out, so that objects at the frame's edge still count.
@@ -73,14 +74,15 @@ class SlowFeatures(Encoder):
         self.network = build_network(spec.frame_shape, layers, outputs, degree, hidden_degree, inner)
         self.n_features = self.network.n_features
         depth = len(self.network.layers)
-        self.noise = _for_each_layer("encoder.noise", noise, depth)
-        self.expanded_noise = _for_each_layer("encoder.expanded_noise", expanded_noise, depth)
+        self.noise = [checks.number("encoder.upper_noise", upper_noise, minimum=0)] * depth
+        self.noise[0] = checks.number("encoder.pixel_noise", pixel_noise, minimum=0)
+        self.expanded_noise = checks.number("encoder.expanded_noise", expanded_noise, minimum=0)
         self.clip = [np.inf if clip is None else checks.positive("encoder.clip", clip)] * depth
         if clip_below_top is not None:
             tight = checks.positive("encoder.clip_below_top", clip_below_top)
             self.clip = [tight if index == depth - 2 else bound for index, bound in enumerate(self.clip)]
         self.solver = checks.choice("encoder.solver", solver, ["merging", "mdp"])
-        if solver == "mdp" and any(self.expanded_noise):
+        if solver == "mdp" and expanded_noise:
             raise UserError("mdp adds noise only at a layer's input. Set encoder.expanded_noise=0.")
         self._n_ica_weights = self.n_features**2 if checks.flag("encoder.ica", ica) else 0
         checks.fits_in_memory(
@@ -115,9 +117,7 @@ class SlowFeatures(Encoder):
         if self.solver == "mdp":
             self._solver = MdpSolver(self.network, self.noise, self.clip, seed)
         else:
-            noise = [
-                variance for pair in zip(self.noise, self.expanded_noise, strict=True) for variance in pair
-            ]
+            noise = [variance for on_input in self.noise for variance in (on_input, self.expanded_noise)]
             self._solver = MergingSolver(self.network, noise, self.clip)
 
     def configure_optimizers(self) -> None:
@@ -160,11 +160,5 @@ class SlowFeatures(Encoder):
     def _unmixed(self, hierarchy: Hierarchy) -> Callable[[np.ndarray], np.ndarray]:
         if self.unmixing is None:
             return hierarchy
-        unmixing = self.unmixing.read()
-        return lambda frames: project(hierarchy(frames), unmixing)
-
-
-def _for_each_layer(key: str, value: float | Sequence[float], depth: int) -> list[float]:
-    given = value if isinstance(value, list | tuple) and value else [value]
-    variances = [checks.number(key, variance, minimum=0) for variance in given]
-    return [variances[min(index, len(variances) - 1)] for index in range(depth)]
+        mean, weights, _ = self.unmixing.read()
+        return lambda frames: (hierarchy(frames) - mean) @ weights

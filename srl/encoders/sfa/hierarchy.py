@@ -5,29 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from srl.core.geometry import Layer
-from srl.encoders.sfa.expansion import expand
 from srl.encoders.sfa.linear import Projection
+from srl.encoders.sfa.node import as_stage, run_nodes
 from srl.encoders.sfa.patches import PatchTable
-
-ROWS_IN_CACHE = 256
-BRIGHTEST = 255
-
-
-def patch_values(patches: np.ndarray, below: np.ndarray | None) -> np.ndarray:
-    """Float32 rows: pixels scaled to [0, 1], or the outputs `below` that the patch numbers stand for."""
-    if below is None:
-        return np.divide(patches, BRIGHTEST, dtype=np.float32)
-    return below.take(patches, axis=0).reshape(len(patches), -1)
-
-
-def project(rows: np.ndarray, projection: Projection) -> np.ndarray:
-    """Overwrites `rows`. Centring comes first because a folded bias would cancel in float32."""
-    rows -= projection.mean
-    return rows @ projection.weights
-
-
-def in_pieces(start: int, stop: int, size: int) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
 
 
 class Hierarchy:
@@ -42,8 +22,9 @@ class Hierarchy:
         n_games: int = 1,
         spare_patches: int = 0,
     ) -> None:
-        """Take up to `n_frames` a call. Each layer has two float32 projections and a bound to clip at."""
-        self.layers, self.projections, self.clip = layers, projections, clip
+        """Take up to `n_frames` a call. Each layer has two projections and a bound to clip at."""
+        self.layers, self.clip = layers, clip
+        self.stages = [as_stage(projection) for projection in projections]
         self.tables = [
             PatchTable(layer, index == 0, n_games, n_frames * layer.n_nodes + spare_patches)
             for index, layer in enumerate(layers)
@@ -55,7 +36,8 @@ class Hierarchy:
 
     def __call__(self, frames: np.ndarray) -> np.ndarray:
         """The top layer's outputs, a row for each frame."""
-        return patch_values(*self.climb(frames))
+        numbers, _ = self.climb(frames)
+        return self.outputs[-1].take(numbers, axis=0).reshape(len(frames), -1)
 
     def climb(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
         """The top layer's grids of patch numbers and the outputs they index; with no layers, the frames."""
@@ -67,10 +49,9 @@ class Hierarchy:
                 table.clear()
             known = table.count
             grids = table.number(grids)
-            reduction, selection = self.projections[2 * index : 2 * index + 2]
-            for new in in_pieces(known, table.count, ROWS_IN_CACHE):
-                inner = project(patch_values(table.patches[new], below), reduction)
-                slow = project(expand(inner, layer.degree), selection)
-                self.outputs[index][new] = slow.clip(-self.clip[index], self.clip[index])
-            below = self.outputs[index]
+            new = slice(known, table.count)
+            reduction, selection = self.stages[2 * index : 2 * index + 2]
+            outputs, clip = self.outputs[index], self.clip[index]
+            run_nodes(table.patches[new], below, reduction, layer.degree, selection, clip, outputs[new])
+            below = outputs
         return grids, below

@@ -12,8 +12,8 @@ import numpy as np
 
 from srl.core.errors import UserError
 from srl.core.geometry import Network
-from srl.encoders.sfa.hierarchy import BRIGHTEST
 from srl.encoders.sfa.linear import Projection
+from srl.encoders.sfa.node import BRIGHTEST
 
 BATCH_BYTES = 200_000_000
 
@@ -114,5 +114,5 @@ def _as_rows(frames: np.ndarray) -> np.ndarray:
 def _unsolved(layer: int) -> UserError:
     return UserError(
         f"mdp could not solve layer {layer}: its input varies in too few directions. "
-        "Raise encoder.noise or data.frames, or use encoder=sfa."
+        "Raise encoder.pixel_noise, encoder.upper_noise or data.frames, or use encoder=sfa."
     )

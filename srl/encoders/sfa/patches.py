@@ -6,6 +6,7 @@ import numpy as np
 from numba import njit
 
 from srl.core.geometry import Layer
+from srl.encoders.sfa.short_runs import LANES, scale_run
 
 UNKNOWN = -1
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -28,7 +29,7 @@ class PatchTable:
         self._slots = np.full(1 << (2 * capacity).bit_length(), UNKNOWN, np.int32)
         self._last_grids = np.zeros((n_games, layer.down.size, layer.across.size * cell_bytes), np.uint8)
         self._last_numbers = np.full((n_games, *layer.nodes), UNKNOWN, np.int32)
-        self.patches = self._words.view(self._type)[:, : math.prod(self._field) // self._type.itemsize]
+        self.patches = self._words.view(self._type)  # each row is padded to whole words
 
     def clear(self) -> None:
         self.count = 0
@@ -59,19 +60,21 @@ def _number_patches(
     numbers: np.ndarray,
 ) -> int:
     """Look up only the patches that changed since the game's last grid. Returns the new count."""
-    height, width = np.uint64(field[0]), np.uint64(field[1])
-    patch_words = np.zeros(words.shape[1], np.uint64)
-    patch = patch_words.view(np.uint8)
+    height, width = field
+    padded = np.zeros(words.shape[1] + LANES // 8, np.uint64)
+    patch, patch_words = padded.view(np.uint8), padded[: words.shape[1]]
+    changed = np.empty(grids.shape[1:], np.uint8)
     for index in range(len(grids)):
         grid, known = grids[index], last_numbers[index % len(last_grids)]
-        _forget_changed(grid, last_grids[index % len(last_grids)], field, stride, known)
+        _forget_changed(grid, last_grids[index % len(last_grids)], field, stride, known, changed)
         for down in range(known.shape[0]):
             for across in range(known.shape[1]):
                 if known[down, across] == UNKNOWN:
-                    top, left = np.uint64(down * stride[0]), np.uint64(across * stride[1])
+                    corner = (index * grids.shape[1] + down * stride[0]) * grids.shape[2] + across * stride[1]
                     for y in range(height):
-                        for x in range(width):
-                            patch[y * width + x] = grid[top + y, left + x]
+                        scale_run(patch, y * width, grids, corner + y * grids.shape[2], width, np.uint8(1))
+                    for spilled in range(height * width, 8 * len(patch_words)):
+                        patch[spilled] = 0
                     known[down, across] = _find_or_add(patch_words, words, slots, count)
                     count = max(count, known[down, across] + 1)
                 numbers[index, down, across] = known[down, across]
@@ -80,26 +83,35 @@ def _number_patches(
 
 @njit(cache=True, inline="always")
 def _forget_changed(
-    grid: np.ndarray, last: np.ndarray, field: tuple[int, int], stride: tuple[int, int], known: np.ndarray
+    grid: np.ndarray,
+    last: np.ndarray,
+    field: tuple[int, int],
+    stride: tuple[int, int],
+    known: np.ndarray,
+    changed: np.ndarray,
 ) -> None:
     """Mark as unknown each node whose field differs between `grid` and `last`, and update `last`."""
-    changed = np.empty(grid.shape[1], np.uint8)
+    cells, last_cells, changes = grid.ravel(), last.ravel(), changed.ravel()
+    for cell in range(len(cells)):
+        changes[cell] = cells[cell] ^ last_cells[cell]
+        last_cells[cell] = cells[cell]
+    # Fold each cell's changes into the rows above it, doubling the reach until it is a field's height.
+    reach = 1
+    while reach < field[0]:
+        rows = min(reach, field[0] - reach)
+        lower = changes[rows * grid.shape[1] :].copy()
+        for cell in range(len(lower)):
+            changes[cell] |= lower[cell]
+        reach += rows
     for down in range(known.shape[0]):
-        changed[:] = 0
-        for y in range(np.uint64(down * stride[0]), np.uint64(down * stride[0] + field[0])):
-            for x in range(grid.shape[1]):
-                changed[x] |= grid[y, x] ^ last[y, x]
-        scanned, last_change = 0, -1
+        top, scanned, last_change = np.uint64(down * stride[0]), 0, -1
         for across in range(known.shape[1]):
             left = across * stride[1]
             for x in range(scanned, left + field[1]):
-                last_change = x if changed[np.uint64(x)] else last_change
+                last_change = x if changed[top, np.uint64(x)] else last_change
             scanned = left + field[1]
             if last_change >= left:
                 known[down, across] = UNKNOWN
-    cells, last_cells = grid.ravel(), last.ravel()
-    for cell in range(len(cells)):
-        last_cells[cell] = cells[cell]
 
 
 @njit(cache=True, inline="always")

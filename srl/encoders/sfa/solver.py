@@ -6,8 +6,9 @@ import numpy as np
 
 from srl.core.geometry import ROWS_PER_PRODUCT, Network
 from srl.encoders.sfa.expansion import expand
-from srl.encoders.sfa.hierarchy import ROWS_IN_CACHE, Hierarchy, in_pieces, patch_values, project
-from srl.encoders.sfa.linear import Moments, Projection
+from srl.encoders.sfa.hierarchy import Hierarchy
+from srl.encoders.sfa.linear import Moments, Projection, in_pieces
+from srl.encoders.sfa.node import as_stage, centred_inputs, reduce_patches
 from srl.encoders.sfa.patches import PatchTable
 
 # Beyond this many distinct patches in a block, a stage with noise multiplies in float32 and sums in float64.
@@ -35,8 +36,7 @@ class MergingSolver:
         assert self._moments is not None
         stage = len(self.projections)
         _, n_outputs = self.network.layers[stage // 2].stages[stage % 2]
-        solution = self._moments.solve(n_outputs, self.noise[stage])
-        self.projections.append(Projection(*(part.astype(np.float32) for part in solution)))
+        self.projections.append(self._moments.solve(n_outputs, self.noise[stage]))
         self._moments = self._last_frame = None
 
     def _add_block(self, frames: np.ndarray, first: np.ndarray, steps_only: bool = False) -> None:
@@ -63,11 +63,11 @@ class MergingSolver:
         grids, below = Hierarchy(layers[:depth], self.projections, self.clip, len(frames)).climb(frames)
         table = PatchTable(layers[depth], depth == 0, 1, len(frames) * layers[depth].n_nodes)
         numbers = table.number(grids).reshape(len(frames), -1)
+        patches = table.patches[: table.count]
         if not expanded:
-            return numbers, lambda rows: patch_values(table.patches[rows], below)
-        inner = np.empty((table.count, layers[depth].inner), np.float32)
-        for rows in in_pieces(0, table.count, ROWS_IN_CACHE):
-            inner[rows] = project(patch_values(table.patches[rows], below), self.projections[-1])
+            zero = np.zeros(layers[depth].patch_size, np.float32)
+            return numbers, lambda rows: centred_inputs(patches[rows], below, zero)
+        inner = reduce_patches(patches, below, as_stage(self.projections[-1]))
         return numbers, lambda rows: expand(inner[rows], layers[depth].degree)
 
 
