@@ -182,18 +182,19 @@ def build_network(
     outputs, degree = checks.count("encoder.outputs", outputs), checks.count("encoder.degree", degree)
     hidden_degree = degree if hidden_degree is None else checks.count("encoder.hidden_degree", hidden_degree)
     inner = None if inner is None else checks.count("encoder.inner", inner)
+    plans: Any = layers
     if isinstance(layers, str):
         name = checks.choice("encoder.layers", layers, ["auto", *PRESETS])
-        layers = automatic_layers(frame_shape) if name == "auto" else PRESETS[name]
-    if not isinstance(layers, Sequence) or not layers or not all(isinstance(p, Mapping) for p in layers):
+        plans = automatic_layers(frame_shape) if name == "auto" else PRESETS[name]
+    if not isinstance(plans, Sequence) or not plans or not all(isinstance(p, Mapping) for p in plans):
         raise UserError(
             f"encoder.layers must be auto, {', '.join(PRESETS)}, or a list such as "
             f"[{{field:10,stride:2,outputs:32}},{{outputs:64}}], not {layers!r}."
         )
     built: list[Layer] = []
     shape = frame_shape
-    for number, plan in enumerate(layers, start=1):
-        usual = (degree, outputs) if number == len(layers) else (hidden_degree, HIDDEN_OUTPUTS)
+    for number, plan in enumerate(plans, start=1):
+        usual = (degree, outputs) if number == len(plans) else (hidden_degree, HIDDEN_OUTPUTS)
         built.append(_build_layer(number, shape, {"inner": inner, **plan}, *usual))
         shape = (*built[-1].nodes, built[-1].outputs)
     return Network(frame_shape, tuple(built))

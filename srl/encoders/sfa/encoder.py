@@ -30,7 +30,8 @@ class StoredProjection(torch.nn.Module):
 
     def __init__(self, n_inputs: int, n_outputs: int) -> None:
         super().__init__()
-        for name, shape in zip(Projection._fields, [n_inputs, (n_inputs, n_outputs), n_outputs], strict=True):
+        shapes = [(n_inputs,), (n_inputs, n_outputs), (n_outputs,)]
+        for name, shape in zip(Projection._fields, shapes, strict=True):
             self.register_buffer(name, torch.zeros(shape))
 
     def read(self) -> Projection:

@@ -48,7 +48,8 @@ class MdpSolver:
         self._stages: list[Any] = []
         nodes = []
         for layer, variance, bound in zip(network.layers, noise, clip, strict=True):
-            stages = [mdp.nodes.SFANode(*sizes, rank_deficit_method="pca") for sizes in layer.stages]
+            # mdp's "pca" and "svd" methods can mistake a live input for a constant one, and drop it.
+            stages = [mdp.nodes.SFANode(*sizes, rank_deficit_method="reg") for sizes in layer.stages]
             steps = [
                 mdp.nodes.NoiseNode(self._draw_noise, (variance**0.5,), input_dim=layer.patch_size),
                 stages[0],

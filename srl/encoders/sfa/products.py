@@ -3,6 +3,7 @@
 import numpy as np
 from numba import njit
 
+ROWS_IN_TILE = 352  # not a power of two, or the rows of a tile would share cache sets
 REORDER_SUMS = {"reassoc", "contract"}  # enough to vectorise, while NaN and infinity still spread
 
 
@@ -35,6 +36,35 @@ def dot_rows(left: np.ndarray, right: np.ndarray, symmetric: bool) -> np.ndarray
             for j in range(i):
                 product[i, j] = product[j, i]
     return product
+
+
+@njit(cache=True, fastmath=REORDER_SUMS)
+def sum_narrow_series(
+    series: np.ndarray,
+    joined: np.ndarray,
+    origin: np.ndarray,
+    total: np.ndarray,
+    sample_products: np.ndarray,
+    step_products: np.ndarray,
+) -> None:
+    """Add to the sums of `Moments`. `joined[t]` tells whether a step leads from row t − 1 to row t."""
+    width = series.shape[1]
+    offsets, steps = np.empty((width, ROWS_IN_TILE)), np.empty((width, ROWS_IN_TILE))
+    for start in range(0, len(series), ROWS_IN_TILE):
+        tile, links = series[start : start + ROWS_IN_TILE], joined[start : start + ROWS_IN_TILE]
+        for i in range(width):
+            centre, tile_total = origin[i], 0.0
+            for t in range(len(tile)):
+                offsets[i, t] = tile[t, i] - centre
+            for t in range(len(tile)):
+                tile_total += offsets[i, t]
+            total[i] += tile_total
+            steps[i, 0] = (tile[0, i] - series[start - 1, i]) * links[0]
+            for t in range(len(tile) - 1):
+                steps[i, t + 1] = (offsets[i, t + 1] - offsets[i, t]) * links[t + 1]
+        offsets[:, len(tile) :] = steps[:, len(tile) :] = 0
+        sample_products += dot_rows(offsets, offsets, True)
+        step_products += dot_rows(steps, steps, True)
 
 
 @njit(cache=True, inline="always")

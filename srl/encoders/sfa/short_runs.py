@@ -44,7 +44,7 @@ def scale_run(target: Any, at: int, source: Any, start: int, length: int, factor
     rounded_up = (length + LANES - 1) // LANES * LANES
     if at + rounded_up <= target.size and start + rounded_up <= source.size:
         for offset in range(0, rounded_up, LANES):
-            _scale_lanes(target, at + offset, source, start + offset, factor)
+            _scale_lanes(target, at + offset, source, start + offset, factor)  # type: ignore[call-arg]
     else:
         for offset in range(length):
             target.flat[at + offset] = factor * source.flat[start + offset]

@@ -43,7 +43,7 @@ class MergingSolver:
         numbers, signal = self._distinct_inputs(frames)
         counts = np.bincount(numbers.ravel())
         if self._moments is None:
-            self._moments = Moments(signal(counts.argmax(keepdims=True))[0])
+            self._moments = Moments(signal(counts.argmax(axis=0, keepdims=True))[0])
         moments = self._moments
         rough = self.noise[len(self.projections)] > 0 and len(counts) > MOST_PATCHES_IN_FLOAT64
         precision = np.float32 if rough else np.float64

@@ -11,8 +11,10 @@ from srl.core.errors import UserError
 from srl.core.geometry import MATRICES_TO_SOLVE, expanded_size
 from srl.encoders.sfa.expansion import expand
 from srl.encoders.sfa.linear import Moments, in_pieces
+from srl.encoders.sfa.products import sum_narrow_series
 
 VALUES_IN_CACHE, FEWEST_ROWS = 32_768, 1024
+WIDEST_NARROW = 48  # beyond this, BLAS multiplies as fast as our own loops
 SURELY_FITS_BYTES = 100_000_000  # asking the system takes as long as a small fit
 
 
@@ -63,13 +65,14 @@ class SFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
         if not hasattr(self, "components_"):
             check_is_fitted(self, "components_")
         series = self._checked(X, reset=False)
-        features = np.empty((len(series), len(self.components_)))
+        features = np.empty((len(self.components_), len(series)))
+        bias = (self.components_ @ self.mean_)[:, None]
         with np.errstate(invalid="ignore"):
             for rows in _pieces(len(series), len(self.mean_)):
-                np.matmul(self._expanded(series[rows]) - self.mean_, self.components_.T, out=features[rows])
+                np.subtract(self.components_ @ self._expanded(series[rows]).T, bias, out=features[:, rows])
         if not np.isfinite(features).all():
             assert_all_finite(series, input_name="X")
-        return features
+        return features.T
 
     @property
     def _n_features_out(self) -> int:
@@ -77,12 +80,19 @@ class SFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
     def _moments(self, series: np.ndarray, labels: np.ndarray | None, size: int) -> Moments:
         moments = Moments(self._expanded(series[:1])[0])
+        joined = np.zeros(len(series), bool)
+        joined[1:] = True if labels is None else labels[1:] == labels[:-1]
+        if self.degree == 1 and size <= WIDEST_NARROW:
+            sums = (moments.total, moments.sample_products, moments.step_products)
+            sum_narrow_series(series, joined, moments.origin, *sums)
+            moments.n_samples, moments.n_steps = len(series), int(np.count_nonzero(joined))
+            return moments
         for rows in _pieces(len(series), size):
             overlap = min(rows.start, 1)
             window = slice(rows.start - overlap, rows.stop)
             offsets = self._expanded(series[window]) - moments.origin
             steps = offsets[1:] - offsets[:-1]
-            moments.add_steps(steps if labels is None else steps[labels[window][1:] == labels[window][:-1]])
+            moments.add_steps(steps if labels is None else steps[joined[window][1:]])
             moments.add_samples(offsets[overlap:])
         return moments
 
