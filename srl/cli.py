@@ -1,10 +1,12 @@
 """The commands. Imports are lazy, so that `--help` and config errors never load torch."""
 
+import argparse
 import gc
 import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from srl.core.errors import Interrupted, UserError
 
@@ -24,8 +26,6 @@ def _plain_errors() -> Iterator[None]:
         sys.exit(interruption.exit_code)
     except KeyboardInterrupt:
         sys.exit(130)
-    finally:
-        gc.freeze()
 
 
 def _run_hydra(config_name: str) -> None:
@@ -50,3 +50,38 @@ def train_agent() -> None:
 
 def train_encoder() -> None:
     _run_hydra("train_encoder")
+
+
+def play() -> None:
+    parser = argparse.ArgumentParser(description="Evaluate a saved agent, and write a clip of its play.")
+    parser.add_argument("run_dir", type=Path, metavar="RUN_DIR")
+    parser.add_argument("--episodes", type=int, help="games to evaluate on (default: as in the run)")
+    parser.add_argument("--seed", type=int, help="of those games (default: the run's own)")
+    parser.add_argument("--clip", type=Path, metavar="FILE.gif", help="default: a new file in RUN_DIR/clips")
+    parser.add_argument("--clip-steps", type=int, default=3000, help="the longest clip (default: 3000)")
+    parser.add_argument(
+        "--trust",
+        action="append",
+        default=[],
+        metavar="MODULE",
+        help="a module of yours that the run may import",
+    )
+    arguments = parser.parse_args()
+    with _plain_errors():
+        from srl.experiments.playing import play_run
+
+        play_run(**vars(arguments))
+
+
+def report() -> None:
+    parser = argparse.ArgumentParser(
+        description="Write report.html, results.csv, tables and figures into DIR."
+    )
+    parser.add_argument(
+        "folders", type=Path, nargs="+", metavar="DIR", help="runs under all go into the first"
+    )
+    arguments = parser.parse_args()
+    with _plain_errors():
+        from srl.reporting.report import write_report
+
+        print(f"Report: {write_report(arguments.folders).page}")

@@ -1,9 +1,9 @@
 _target_: srl.agents.linear.learner.LinearLearner
 bootstrap: sarsa
-lr: ${setting:0.1}
+lr: ${setting:0.07}
 lr_decay: ${setting:0.005}
 gamma: ${setting:0.99}
-trace_decay: ${setting:0.5}
+trace_decay: ${setting:0.8}
 initial_value: ${setting:1.0}
 epsilon_start: ${setting:0.1}
 epsilon_decay: ${setting:1.0}

@@ -1,8 +1,10 @@
-# Values that work well. A rule applies when each group in `when` has one of the named options,
-# later rules win, and the command line wins over all.
+# Values that work well. A rule applies when each group in its `when` has one of the named options.
+# Later rules win, and the command line wins over all.
+defaults:
+  - rules/general
+  - rules/boards
+  - rules/atari
+  - rules/gym
+  - _self_
+
 name: tuned
-rules:
-  - when: {env: grid10x2}
-    set: {encoder.steps: 400}
-  - when: {encoder: [scae4, scae8]}
-    set: {data.every_goal: true}

@@ -1,5 +1,6 @@
 """From Hydra's composed config to a plain dict. Nothing here loads torch."""
 
+import itertools
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +31,7 @@ class SweepsFolder(SearchPathPlugin):
 def _setting(default: Any, *, _node_: Node, _root_: DictConfig) -> Any:
     """`${setting:DEFAULT}`: the value that the last matching rule of `settings.rules` gives this key."""
     key, value = _node_._get_full_key(None), default
-    for rule in _root_.settings.rules:
+    for rule in itertools.chain.from_iterable(_root_.settings.rules.values()):
         if key in rule.set and all(
             OmegaConf.select(_root_, f"{group}.name") in ([names] if isinstance(names, str) else names)
             for group, names in rule.when.items()

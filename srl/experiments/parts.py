@@ -19,9 +19,12 @@ NOT_ARGUMENTS = ("_target_", "name", "checkpoint", "seed")
 
 
 def _accepted_keys(kind: type) -> list[str]:
-    """The constructor's arguments, and its parents' for as long as each passes the rest on."""
+    """The constructor's arguments, and its parents' for as long as each passes the rest on.
+
+    A class that gathers its arguments in a dataclass names it as `options_type`.
+    """
     keys = []
-    for parent in kind.__mro__:
+    for parent in getattr(kind, "options_type", kind).__mro__:
         if "__init__" in vars(parent):
             parameters = list(inspect.signature(vars(parent)["__init__"]).parameters.values())[1:]
             keys += [p.name for p in parameters if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]

@@ -1,5 +1,6 @@
 """Training shared by all autoencoders: optional layer-wise passes, then the whole stack."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -20,6 +21,7 @@ ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "leaky_relu": functional.leaky_relu,
 }
 BACKGROUND_SAMPLE = 512
+SHRINK = 3  # from one level of the pyramid to the next
 
 
 class Stage(nn.Module):
@@ -34,8 +36,9 @@ class Stage(nn.Module):
 class Autoencoder(Encoder):
     """Minimises the squared error of what differs from the background, the frames' median.
 
-    Taking the background away first keeps the loss on the few pixels that move. A loss of 1 is what
-    the background alone would score.
+    Taking the background away first keeps the loss on the few pixels that move. With `pyramid`, the error
+    also counts on coarser and coarser copies of the frame, so that a near miss costs less than a far one
+    and a narrow code orders its positions. A loss of 1 is what the background alone would score.
     """
 
     background: torch.Tensor
@@ -47,6 +50,7 @@ class Autoencoder(Encoder):
         stages: Sequence[Stage],
         activation: str,
         pretrain: bool,
+        pyramid: bool,
         steps: int,
         batch_size: int,
         lr: float,
@@ -61,7 +65,12 @@ class Autoencoder(Encoder):
         self.batch_size = checks.count("encoder.batch_size", batch_size)
         self.lr = checks.positive("encoder.lr", lr)
         self.register_buffer("background", torch.zeros(spec.frame_shape))
-        self.register_buffer("energy", torch.ones(()))
+        coarser = (
+            int(math.log(max(spec.frame_shape[:2]) / 2, SHRINK))
+            if checks.flag("encoder.pyramid", pyramid)
+            else 0
+        )
+        self.register_buffer("energy", torch.ones(1 + max(coarser, 0)))
 
     def schedule(self, n_frames: int) -> Schedule:
         return Schedule(self.n_layer_passes + 1, self.batch_size, random_batches=self.steps)
@@ -69,7 +78,7 @@ class Autoencoder(Encoder):
     def prepare(self, frames: Frames) -> None:
         sample = torch.from_numpy(frames[torch.randperm(len(frames))[:BACKGROUND_SAMPLE].numpy()])
         self.background.copy_(sample.median(dim=0).values)
-        self.energy.copy_(self._foreground(sample).square().mean().clamp(min=1e-12))
+        self.energy.copy_(self._energies(self._foreground(sample)).clamp(min=1e-12))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
         return torch.optim.Adam(self.parameters(), self.lr, betas=(0.9, 0.99), fused=True)
@@ -77,14 +86,14 @@ class Autoencoder(Encoder):
     def training_step(self, batch: FrameBatch) -> torch.Tensor:
         target = self._foreground(batch.frames)
         if self.current_epoch >= self.n_layer_passes:
-            return functional.mse_loss(self._round_trip(target), target) / self.energy
+            return self._frame_loss(self._round_trip(target), target)
         depth = self.current_epoch
         with torch.no_grad():
             target = self._descend(target, depth)
         stage = self.stages[depth]
         decoded = stage.decode(self.activate(stage(target)))
         if depth == 0:
-            return functional.mse_loss(decoded, target) / self.energy
+            return self._frame_loss(decoded, target)
         return functional.mse_loss(self.activate(decoded), target) / target.square().mean().clamp(min=1e-12)
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
@@ -96,6 +105,16 @@ class Autoencoder(Encoder):
         return (
             (255 * decoded.permute(0, 2, 3, 1) + self.background).clamp(0, 255).round().byte().cpu().numpy()
         )
+
+    def _frame_loss(self, decoded: torch.Tensor, target: torch.Tensor) -> torch.Tensor:
+        return (self._energies(decoded - target) / self.energy).mean()
+
+    def _energies(self, images: torch.Tensor) -> torch.Tensor:
+        """The mean square at each level of the pyramid."""
+        levels = [images]
+        while len(levels) < len(self.energy):
+            levels.append(functional.avg_pool2d(levels[-1], SHRINK, ceil_mode=True))
+        return torch.stack([level.square().mean() for level in levels])
 
     def _foreground(self, frames: torch.Tensor) -> torch.Tensor:
         return ((frames - self.background) / 255).permute(0, 3, 1, 2)

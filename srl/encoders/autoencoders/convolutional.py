@@ -80,6 +80,7 @@ class ConvolutionalAutoencoder(Autoencoder):
         layers: Sequence[dict[str, Any]] | None = None,
         activation: str = "tanh",
         pretrain: bool = False,
+        pyramid: bool = False,
         steps: int = 1000,
         batch_size: int = 32,
         lr: float = 0.003,
@@ -93,7 +94,7 @@ class ConvolutionalAutoencoder(Autoencoder):
         for number, layer in enumerate(layers or (), start=1):
             stages.append(_stage(number, layer, shape))
             shape = stages[-1].output_shape
-        super().__init__(spec, stages, activation, pretrain, steps, batch_size, lr)
+        super().__init__(spec, stages, activation, pretrain, pyramid, steps, batch_size, lr)
 
     def kernels(self) -> np.ndarray:
         first = self.stages[0]

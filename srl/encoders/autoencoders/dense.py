@@ -38,6 +38,7 @@ class DenseAutoencoder(Autoencoder):
         widths: Sequence[int] = (64,),
         activation: str = "tanh",
         pretrain: bool = False,
+        pyramid: bool = False,
         steps: int = 1000,
         batch_size: int = 64,
         lr: float = 0.003,
@@ -51,7 +52,7 @@ class DenseAutoencoder(Autoencoder):
         for units in widths:
             stages.append(DenseStage(shape, checks.count("Each of encoder.widths", units)))
             shape = stages[-1].output_shape
-        super().__init__(spec, stages, activation, pretrain, steps, batch_size, lr)
+        super().__init__(spec, stages, activation, pretrain, pyramid, steps, batch_size, lr)
 
     def kernels(self) -> np.ndarray:
         first = self.stages[0]

@@ -1,0 +1,6 @@
+defaults:
+  - dqn
+  - _self_
+  - override /encoder@_global_.encoder: pixels
+
+convolutions: true

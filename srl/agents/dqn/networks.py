@@ -1,0 +1,93 @@
+"""Q-networks. Outputs are linear, because a sigmoid could not hold a negative value."""
+
+from contextlib import nullcontext
+
+import torch
+from torch import nn
+
+from srl.core.errors import IncompatibleError
+from srl.core.observations import FrameShape, describe_shape
+
+CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # maps, kernel, stride: Mnih et al. (2015)
+SMALL_CONVOLUTIONS = ((16, 3, 2), (32, 3, 1))
+SMALLEST_SIDE = 36  # that the first set fits
+
+
+class Convolutions(nn.Module):
+    """Reads a flat vector as a stack of frames, and returns a flat vector."""
+
+    def __init__(self, frame_shape: FrameShape, n_inputs: int) -> None:
+        super().__init__()
+        height, width, channels = self.frame_shape = frame_shape
+        planes, left_over = divmod(n_inputs, height * width * channels)
+        if left_over:
+            raise IncompatibleError(
+                f"Convolutions take whole {describe_shape(frame_shape)} frames. Set features.bias=false."
+            )
+        large = min(height, width) >= SMALLEST_SIDE
+        layers: list[nn.Module] = []
+        maps = planes * channels
+        for new_maps, kernel, stride in CONVOLUTIONS if large else SMALL_CONVOLUTIONS:
+            layers += [
+                nn.Conv2d(maps, new_maps, kernel, stride, padding=0 if large else 1),
+                nn.ReLU(inplace=True),
+            ]
+            maps = new_maps
+        self.layers = nn.Sequential(*layers)
+        self.n_outputs = self(torch.zeros(1, n_inputs)).shape[1]
+
+    def forward(self, inputs: torch.Tensor) -> torch.Tensor:
+        # Channels last in memory is the layout that CPU and GPU convolutions are fastest on.
+        frames = inputs.view(len(inputs), -1, *self.frame_shape).permute(0, 2, 3, 1, 4).flatten(3)
+        return self.layers(frames.contiguous().permute(0, 3, 1, 2)).permute(0, 2, 3, 1).flatten(1)
+
+
+class QNetwork(nn.Module):
+    mix: torch.Tensor
+
+    def __init__(
+        self,
+        n_inputs: int,
+        n_actions: int,
+        width: int,
+        depth: int,
+        layer_norm: bool,
+        dueling: bool,
+        frame_shape: FrameShape | None,
+    ) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        if frame_shape:
+            layers.append(convolutions := Convolutions(frame_shape, n_inputs))
+            n_inputs = convolutions.n_outputs
+        for _ in range(depth):
+            layers += [
+                nn.Linear(n_inputs, width),
+                *([nn.LayerNorm(width)] if layer_norm else []),
+                nn.ReLU(inplace=True),
+            ]
+            n_inputs = width
+        self.hidden = nn.Sequential(*layers)
+        self.head = nn.Linear(n_inputs, n_actions + dueling)
+        self.dueling = dueling
+        # Q = V + A − mean(A), as one matrix product.
+        self.register_buffer(
+            "mix",
+            torch.vstack([torch.eye(n_actions) - 1 / n_actions, torch.ones(n_actions)]),
+            persistent=False,
+        )
+
+    def forward(self, inputs: torch.Tensor, bfloat16: bool = False) -> torch.Tensor:
+        # The head stays in float32, because the gaps between actions' values are small.
+        with torch.autocast(inputs.device.type, torch.bfloat16) if bfloat16 else nullcontext():
+            hidden = self.hidden(inputs)
+        outputs = self.head(hidden.float())
+        return outputs @ self.mix if self.dueling else outputs
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    capabilities = torch.cpu.get_capabilities()
+    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))

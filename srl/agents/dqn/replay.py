@@ -1,0 +1,163 @@
+"""Experience replay that stores each frame's code once, and builds stacks and returns when sampled."""
+
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from lightning import LightningDataModule
+
+from srl.core import checks
+
+
+class Transitions(NamedTuple):
+    codes: Any  # (batch, depth, code), newest first
+    actions: Any
+    returns: Any  # r₁ + γ r₂ + … over n steps, or to the episode's end if that is sooner
+    discounts: Any  # γⁿ for the value of `next_codes`, or 0 after a terminal state
+    next_codes: Any
+
+
+class ReplayBuffer:
+    """A ring of rounds with a column for each game.
+
+    A slot holds a frame, its age within its episode, and the action and reward that led to it. An age of 0
+    means that nothing led to it, so no transition, stack or return reaches across that point.
+    """
+
+    ARRAYS = ("codes", "ages", "actions", "rewards", "terminal")
+
+    def __init__(
+        self,
+        capacity: int,
+        n_games: int,
+        code_size: int,
+        code_type: np.dtype,
+        depth: int,
+        n_step: int,
+        gamma: float,
+    ) -> None:
+        self.depth, self.n_step, self.gamma = depth, n_step, gamma
+        shape = (-(-capacity // n_games) + depth + n_step, n_games)
+        size = shape[0] * shape[1] * (code_size * code_type.itemsize + 13)
+        checks.fits_in_memory(f"A replay buffer of {capacity:,} steps", size, "Lower agent.replay_size.")
+        self.codes = np.zeros((*shape, code_size), code_type)
+        self.ages = np.zeros(shape, np.int32)
+        self.actions = np.zeros(shape, np.int32)
+        self.rewards = np.zeros(shape, np.float32)
+        self.terminal = np.zeros(shape, bool)
+        self.rounds = 0
+
+    def add(
+        self,
+        codes: np.ndarray,
+        first: np.ndarray,
+        actions: np.ndarray,
+        rewards: np.ndarray,
+        terminal: np.ndarray,
+    ) -> None:
+        row = self.rounds % len(self.ages)
+        self.ages[row] = np.where(first, 0, self.ages[row - 1] + 1)
+        self.codes[row], self.actions[row], self.rewards[row], self.terminal[row] = (
+            codes,
+            actions,
+            rewards,
+            terminal,
+        )
+        self.rounds += 1
+
+    def newest(self) -> np.ndarray:
+        """Each game's current stack of codes."""
+        games = np.arange(self.ages.shape[1])
+        return self._stacks(np.full(len(games), self.rounds - 1), games)
+
+    def sample(self, count: int, random: np.random.Generator) -> Transitions:
+        """Uniformly among stored transitions. The newest have shorter returns, as their future is unknown."""
+        length, n_games = self.ages.shape
+        oldest = max(0, self.rounds - length + self.depth - 1)
+        times, games = np.empty(count, np.int64), np.empty(count, np.int64)
+        wanted = np.arange(count)
+        while len(wanted):
+            times[wanted], games[wanted] = np.divmod(
+                random.integers(oldest * n_games, (self.rounds - 1) * n_games, len(wanted)), n_games
+            )
+            wanted = wanted[self.ages[(times[wanted] + 1) % length, games[wanted]] == 0]
+        later = times[:, None] + np.arange(1, self.n_step + 1)
+        slots = later % length, games[:, None]
+        reached = np.logical_and.accumulate((later < self.rounds) & (self.ages[slots] > 0), axis=1)
+        steps = reached.sum(axis=1)
+        returns = (self.rewards[slots] * reached) @ self.gamma ** np.arange(self.n_step)
+        discounts = self.gamma**steps * ~self.terminal[(times + steps) % length, games]
+        return Transitions(
+            self._stacks(times, games),
+            self.actions[(times + 1) % length, games].astype(np.int64),
+            returns.astype(np.float32),
+            discounts.astype(np.float32),
+            self._stacks(times + steps, games),
+        )
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"rounds": self.rounds} | {name: getattr(self, name)[: self.rounds] for name in self.ARRAYS}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.rounds = state["rounds"]
+        for name in self.ARRAYS:
+            getattr(self, name)[: self.rounds] = np.asarray(state[name])
+
+    def _stacks(self, times: np.ndarray, games: np.ndarray) -> np.ndarray:
+        back = np.minimum(np.arange(self.depth), self.ages[times % len(self.ages), games][:, None])
+        return self.codes[(times[:, None] - back) % len(self.ages), games[:, None]]
+
+
+class ReplayDataModule(LightningDataModule):
+    """An endless series of blocks. A block is several minibatches, as Lightning's cost per batch dwarfs one."""
+
+    def __init__(
+        self,
+        buffer: ReplayBuffer,
+        to_features: Callable[[np.ndarray], np.ndarray],
+        batch_size: int,
+        updates_due: Callable[[], int],
+        seed: int,
+    ) -> None:
+        super().__init__()
+        self.buffer, self.to_features, self.batch_size, self.updates_due = (
+            buffer,
+            to_features,
+            batch_size,
+            updates_due,
+        )
+        self.random = np.random.default_rng(seed)
+
+    def train_dataloader(self) -> "_Blocks":
+        return _Blocks(self)
+
+    def next_block(self) -> Transitions:
+        """Tensors of (updates, batch, ...), with features in place of codes. It is empty until learning starts."""
+        if not (updates := self.updates_due()):
+            return Transitions(*[torch.empty(0)] * 5)
+        sample = self.buffer.sample(updates * self.batch_size, self.random)
+        sample = sample._replace(
+            codes=self.to_features(sample.codes), next_codes=self.to_features(sample.next_codes)
+        )
+        return Transitions(*(torch.from_numpy(part).unflatten(0, (updates, -1)) for part in sample))
+
+    def state_dict(self) -> dict[str, Any]:
+        return {"buffer": self.buffer.state_dict(), "random": self.random.bit_generator.state}
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        self.buffer.load_state_dict(state_dict["buffer"])
+        self.random.bit_generator.state = state_dict["random"]
+
+
+class _Blocks:
+    def __init__(self, data: ReplayDataModule) -> None:
+        self.data = data
+
+    def __len__(self) -> int:
+        return sys.maxsize  # Lightning would sample a block early from an iterable of no length
+
+    def __iter__(self) -> Iterator[Transitions]:
+        while True:
+            yield self.data.next_block()

@@ -1,0 +1,50 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+ROOT = Path(__file__).parents[1]
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_folders(tmp_path_factory):
+    """Keep W&B offline, and keep it and the cache out of the user's own folders."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("WANDB_")]:
+            patch.delenv(name)
+        for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR", "SRL_CACHE_DIR", "NETRC"):
+            patch.setenv(name, str(home / name.lower()))
+        patch.setenv("WANDB_ERROR_REPORTING", "false")
+        yield
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Run `train_agent.py` or `train_encoder.py` as a user would, from a scratch folder."""
+
+    def run(*arguments, script="train_agent.py", wait=True):
+        line = [sys.executable, str(ROOT / script), *map(str, arguments)]
+        options = {"cwd": tmp_path, "text": True, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.run(line, check=False, **options) if wait else subprocess.Popen(line, **options)
+
+    return run
+
+
+@pytest.fixture
+def train(tmp_path):
+    """Run an experiment in this process, with no W&B. Returns its summary and its folder."""
+    from srl.experiments.config import compose_config
+    from srl.experiments.experiment import Experiment
+    from srl.reporting.terminal import Display
+    from srl.runs.folder import RunFolder
+
+    def run(*overrides, config="train_agent", folder=None):
+        folder = RunFolder(folder or tmp_path / f"run{len(list(tmp_path.glob('run*')))}")
+        experiment = Experiment(compose_config(config, ["wandb.mode=disabled", *overrides]))
+        return experiment.run(folder, Display()), folder
+
+    return run
