@@ -1,3 +1,29 @@
 """srl: the experiment platform for state representation learning."""
 
+import importlib
+from typing import Any
+
 __version__ = "0.1.0"
+
+# Imported on first use, because most of them load torch and `--help` must not.
+_PUBLIC = {
+    "Agent": "srl.agents.base",
+    "Encoder": "srl.encoders.base",
+    "FeatureObservation": "srl.features.wrapper",
+    "ObservationSpec": "srl.core.observations",
+    "SFA": "srl.encoders.sfa.transformer",
+    "Schedule": "srl.data.datamodule",
+    "UserError": "srl.core.errors",
+    "load_encoder": "srl.encoders.files",
+}
+__all__ = list(_PUBLIC)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _PUBLIC:
+        raise AttributeError(f"module 'srl' has no attribute {name!r}")
+    return getattr(importlib.import_module(_PUBLIC[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_PUBLIC]

@@ -2,3 +2,4 @@
 defaults:
   - linear_q
   - _self_
+  - override /encoder@_global_.encoder: one_hot

@@ -76,10 +76,10 @@ class RandomPlay(FrameSource):
             done, total = itertools.count(1), sum(sizes.values())
             for part, n in sizes.items():
                 plays = itertools.islice(self._play(env, derive_seed(seed, part)), n)
-                _write(folder, part, env.observed, n, plays, lambda: advance(next(done), total))
+                write_part(folder, part, env.observed, n, plays, lambda: advance(next(done), total))
 
         folder = store(fill)
-        return Split(*(_read(folder, part) for part in sizes))
+        return Split(*(read_part(folder, part) for part in sizes))
 
     def walk(self, env: FiniteEnv, n_frames: int, seed: int) -> FrameSet:
         plays = itertools.islice(self._play(env, seed), n_frames)
@@ -103,7 +103,7 @@ class RandomPlay(FrameSource):
             frame, info = env.reset()
 
 
-def _write(
+def write_part(
     folder: Path,
     part: str,
     observed: ObservationSpec,
@@ -123,7 +123,7 @@ def _write(
     np.savez(folder / f"{part}.npz", first=first, factors=factors, states=states)
 
 
-def _read(folder: Path, part: str) -> FrameSet:
+def read_part(folder: Path, part: str) -> FrameSet:
     with np.load(folder / f"{part}.npz") as labels:
         return FrameSet(StoredFrames(folder / f"{part}.npy"), **labels)
 

@@ -50,6 +50,8 @@ class Encoder(LightningModule):
         self.option = type(self).__name__  # its name in configs and reports
         self.frames_seen = 0
         self.n_pixels = math.prod(spec.frame_shape)
+        if self.reads == "frames" and not self.n_pixels:
+            raise UserError("This encoder reads frames, and env.frames=none gives none. Use env.frames=auto.")
 
     def schedule(self, n_frames: int) -> Schedule | None:
         """How to read `n_frames` frames, or None if there is nothing to learn. Raises if they will not do."""
@@ -83,7 +85,7 @@ class Encoder(LightningModule):
         for start in range(0, len(frames), size):
             chunk = np.asarray(frames[start : start + size])
             features[start : start + size] = self._run(
-                self._conform(chunk) if self.reads == "frames" else chunk
+                self.conform(chunk) if self.reads == "frames" else chunk
             )
         return features
 
@@ -104,7 +106,8 @@ class Encoder(LightningModule):
             tensor = torch.from_numpy(np.require(inputs, requirements=["C", "W"]))
             return self(tensor.to(self.device)).float().cpu().numpy()
 
-    def _conform(self, frames: np.ndarray) -> np.ndarray:
+    def conform(self, frames: np.ndarray) -> np.ndarray:
+        """A batch as `forward` takes it, from frames that may still need their preprocessing."""
         shape, preprocessing = self.spec.frame_shape, self.spec.preprocessing
         if frames.dtype != np.uint8:
             raise UserError(f"Frames must be uint8 from 0 to 255, not {frames.dtype}.")

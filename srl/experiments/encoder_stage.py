@@ -48,6 +48,7 @@ class EncoderStage:
         self.encoder = self._load() if self.checkpoint else self._build()
         self.frames_key = {
             "env": fingerprint(env_section, type(self.env)),
+            "game": fingerprint({}, type(self.env.unwrapped)),  # env=gym runs code of the user's
             "data": fingerprint(config["data"], type(self.source)),
             "content": self.source.fingerprint(),
             "seed": self.seed,
@@ -156,7 +157,7 @@ class EncoderStage:
         encoder_figures.save_encoder_figures(
             entry.figures, self.encoder, board, *examples(EXAMPLES), results, losses
         )
-        if self.pdf_frames:
+        if self.pdf_frames and self.encoder.n_pixels:
             encoder_figures.save_sample_pages(
                 entry.figures / "frames_and_features.pdf", *examples(self.pdf_frames)
             )

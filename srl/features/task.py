@@ -44,7 +44,8 @@ class FeatureTask:
         if self.tabulated:
             if self.table is None:
                 raise IncompatibleError(
-                    "A table needs countable states, and this env has none. Use agent=linear_q or dqn."
+                    "Outside the board games, a table needs countable states and encoder=one_hot. "
+                    "Use that, or agent=linear_q or dqn."
                 )
             statistics = Statistics.of(np.zeros((1, len(self.table.terminal)), np.float32))
         self._raw_pixels = isinstance(encoder, Pixels) and not self.tabulated

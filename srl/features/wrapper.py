@@ -1,18 +1,48 @@
-"""A Gymnasium wrapper whose observations are features."""
+"""Gymnasium wrappers whose observations are features."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, SupportsFloat
 
 import gymnasium
 import numpy as np
 
+from srl.core.errors import UserError
 from srl.core.history import push
 from srl.core.observations import Channel
+from srl.encoders.base import Encoder
+from srl.encoders.files import load_encoder
 from srl.envs.base import read_channel
+from srl.envs.gym_spaces import ImageReader
 from srl.features.feature_map import FeatureMap
 
 
+class FeatureObservation(gymnasium.ObservationWrapper, gymnasium.utils.RecordConstructorArgs):
+    """Any Gymnasium env, seen through a frozen encoder: each observation is the current frame's features."""
+
+    def __init__(self, env: gymnasium.Env, encoder: Encoder | str | Path, frames: str = "auto") -> None:
+        """`frames` is "observation", "render", or "auto" for the first of those that the env offers."""
+        gymnasium.utils.RecordConstructorArgs.__init__(
+            self, encoder=encoder, frames=frames, _disable_deepcopy=True
+        )
+        gymnasium.ObservationWrapper.__init__(self, env)
+        self.encoder = encoder if isinstance(encoder, Encoder) else load_encoder(encoder)
+        if self.encoder.reads != "frames":
+            raise UserError(
+                f"encoder={self.encoder.option} reads the true state, and this wrapper gives only frames. "
+                "Use an encoder of frames, or the env's own observations."
+            )
+        self.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (self.encoder.n_features,), np.float32)
+        self._image = ImageReader(env, frames, env.spec.id if env.spec else type(env.unwrapped).__name__)
+        self._code = self.encoder.stream(1)
+
+    def observation(self, observation: Any) -> np.ndarray:
+        return self._code(self.encoder.conform(self._image(observation)[None]))[0]
+
+
 class MappedFeatures(gymnasium.Wrapper):
+    """What our agents see: one channel of a `FrameEnv`, encoded, scaled and stacked."""
+
     def __init__(
         self,
         env: gymnasium.Env,

@@ -105,7 +105,8 @@ def save_encoder_figures(
     losses: Sequence[float],
 ) -> None:
     """`frames` and `features` are a few held-out examples."""
-    save(frames_and_features_figure(frames, features), folder / "frames_and_features.png")
+    if frames.size:
+        save(frames_and_features_figure(frames, features), folder / "frames_and_features.png")
     if losses:
         save(loss_figure(losses), folder / "encoder_loss.png")
     if probes:

@@ -1,0 +1,9 @@
+# Any Gymnasium env with discrete actions. docs/own-problem.md explains each key.
+_target_: srl.envs.gym.GymEnv
+id: null # ID, or MODULE:ID to import the module that registers it
+kwargs: {}
+frames: ${setting:auto}
+size: null
+grey: null
+factors: []
+max_steps: null

@@ -1,0 +1,226 @@
+"""Any Gymnasium env with discrete actions, behind our contract."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, ClassVar
+
+import gymnasium
+import numpy as np
+from gymnasium import spaces
+
+from srl.core import checks
+from srl.core.errors import IncompatibleError, UserError
+from srl.core.images import check_raw_size, plan_frames
+from srl.core.observations import ObservationSpec
+from srl.envs.base import FrameEnv
+from srl.envs.gym_spaces import (
+    FRAME_ORIGINS,
+    UNBOUNDED,
+    ImageReader,
+    StateReader,
+    check_finite,
+    numbered,
+    parts_of,
+)
+
+DEFAULT_MAX_STEPS, MAX_ACTIONS = 1000, 1024
+SURVEY_STEPS = 2000
+SURVEY_MARGIN = 0.25  # of the span seen, on each side, because a trained agent goes further than random play
+NO_FRAME = np.zeros((0, 0, 1), np.uint8)
+HEADLESS = {
+    "PYGAME_HIDE_SUPPORT_PROMPT": "1",
+    "SDL_VIDEODRIVER": "dummy",
+    "SDL_AUDIODRIVER": "dummy",
+    "SDL_NO_SIGNAL_HANDLERS": "1",
+}
+
+
+@contextmanager
+def _explained(label: str) -> Iterator[None]:
+    try:
+        yield
+    except (gymnasium.error.DependencyNotInstalled, ImportError) as error:
+        raise UserError(f"{label} needs a package that is not installed: {error}") from error
+    except gymnasium.error.UnregisteredEnv as error:
+        raise UserError(
+            f"{label} is not registered. {error} If a package provides it, write env.id=PACKAGE:ID."
+        ) from error
+    except gymnasium.error.Error as error:
+        raise UserError(f"{label} cannot be made: {error}") from error
+
+
+def _make(env_id: str, kwargs: Mapping[str, Any], max_steps: int | None) -> gymnasium.Env:
+    """Ask for images only from an env that offers them, because others may not take `render_mode`."""
+    options: dict[str, Any] = {"disable_env_checker": True, "max_episode_steps": max_steps, **kwargs}
+    try:
+        env = gymnasium.make(env_id, **options)
+    except (TypeError, ValueError, KeyError, AssertionError) as error:
+        if not kwargs:
+            raise
+        raise UserError(f"env.id={env_id} refused env.kwargs={dict(kwargs)}: {error}") from error
+    if "rgb_array" in env.metadata.get("render_modes", ()):
+        env.close()
+        env = gymnasium.make(env_id, **options | {"render_mode": "rgb_array"})
+    assert env.spec is not None
+    if env.spec.max_episode_steps or "max_num_frames_per_episode" in env.spec.kwargs:
+        return env
+    # MiniGrid and many others keep their limit in this attribute.
+    return gymnasium.wrappers.TimeLimit(env, getattr(env.unwrapped, "max_steps", None) or DEFAULT_MAX_STEPS)
+
+
+def _list_actions(space: spaces.Space, label: str) -> list[Any]:
+    if isinstance(space, spaces.Discrete):
+        return list(range(int(space.start), int(space.start + space.n)))
+    if not isinstance(space, spaces.MultiDiscrete | spaces.MultiBinary):
+        kind = "continuous actions" if isinstance(space, spaces.Box) else "actions"
+        raise IncompatibleError(
+            f"{label} has {kind}, {space}, and srl's agents need discrete ones. "
+            "Register it with a wrapper such as gymnasium.wrappers.DiscretizeAction."
+        )
+    (part,) = parts_of(space)
+    choices = [range(low, high + 1) for low, high in zip(part.low.flat, part.high.flat, strict=True)]
+    if (count := math.prod(map(len, choices))) > MAX_ACTIONS:
+        raise IncompatibleError(f"{label} has {count:,} joint actions, and the limit is {MAX_ACTIONS:,}.")
+    return [np.array(action, space.dtype).reshape(space.shape) for action in itertools.product(*choices)]
+
+
+class GymEnv(FrameEnv):
+    """Frames come from an image in the observation, or else from `render()`. Other numbers are factors."""
+
+    # A run makes dozens of copies of its env, and describing one can take a drawing and some play.
+    _described: ClassVar[dict[str, tuple[ObservationSpec, dict[str, int]]]] = {}
+
+    def __init__(
+        self,
+        id: str | None = None,
+        kwargs: Mapping[str, Any] | None = None,
+        frames: str = "auto",
+        size: Sequence[int] | int | None = None,
+        grey: bool | None = None,
+        factors: Sequence[str] | str = (),
+        max_steps: int | None = None,
+    ) -> None:
+        """`kwargs` go to `gymnasium.make`. `factors` are keys of `info`. `frames="none"` draws nothing."""
+        if not id:
+            raise UserError("env=gym needs an id, as in env.id=CartPole-v1 or env.id=PACKAGE:ID.")
+        checks.choice("env.frames", frames, [*FRAME_ORIGINS, "none"])
+        max_steps = None if max_steps is None else checks.count("env.max_steps", max_steps)
+        keys = [factors] if isinstance(factors, str) else list(factors)
+        for name, value in HEADLESS.items():
+            os.environ.setdefault(name, value)
+        self._label = f"env.id={id}"
+        with _explained(self._label):
+            self.inner = _make(str(id), kwargs or {}, max_steps)
+            self._actions = _list_actions(self.inner.action_space, self._label)
+            self._state = StateReader(self.inner.observation_space)
+            self._image = None if frames == "none" else ImageReader(self.inner, frames, self._label)
+            identity = repr((self.inner.spec, frames, size, grey, keys))
+            if identity not in self._described:
+                self._described[identity] = self._describe(size, grey, keys)
+        observed, self._info_sizes = self._described[identity]
+        super().__init__(observed, len(self._actions))
+        self.metadata = self.metadata | {"render_fps": self.inner.metadata.get("render_fps") or 15}
+
+    @property
+    def unwrapped(self) -> gymnasium.Env:
+        return self.inner.unwrapped
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        return self.inner.np_random
+
+    @np_random.setter
+    def np_random(self, value: np.random.Generator) -> None:
+        self.inner.np_random = value
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
+        return self._translate(*self.inner.reset(seed=seed, options=options))
+
+    def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
+        observation, reward, terminated, truncated, their_info = self.inner.step(self._actions[action])
+        check_finite(self._label, reward)
+        frame, info = self._translate(observation, their_info)
+        if (terminated or truncated) and "is_success" in their_info:
+            info["outcome"] = {"won": int(bool(their_info["is_success"]))}
+        return frame, float(reward), bool(terminated), bool(truncated), info
+
+    def render(self) -> Any:
+        """None if the env cannot draw, so that a run that needs no frames only goes without its clip."""
+        try:
+            return self.inner.render() if self.inner.render_mode == "rgb_array" else None
+        except gymnasium.error.DependencyNotInstalled:
+            return None
+
+    def close(self) -> None:
+        self.inner.close()
+
+    def _translate(self, observation: Any, their_info: dict[str, Any]) -> tuple[np.ndarray, dict[str, Any]]:
+        factors = self._state.factors(observation)
+        check_finite(self._label, factors)
+        info: dict[str, Any] = {"factors": self._with_info(factors, their_info, self._info_sizes)}
+        if self._state.n_states:
+            info["state"] = self._state.index(factors)
+        if self._image is None or self.observed.preprocessing is None:
+            return NO_FRAME, info
+        return self.observed.preprocessing(self._image(observation)), info
+
+    @staticmethod
+    def _with_info(factors: np.ndarray, info: dict[str, Any], sizes: dict[str, int]) -> np.ndarray:
+        """A key that is absent, as many are after a reset, is an undefined factor."""
+        named = (np.ravel(info[key]) if key in info else np.full(n, np.nan) for key, n in sizes.items())
+        return np.concatenate([factors, *named], dtype=np.float32) if sizes else factors
+
+    def _describe(
+        self, size: Sequence[int] | int | None, grey: bool | None, keys: list[str]
+    ) -> tuple[ObservationSpec, dict[str, int]]:
+        """The spec, and how many numbers each key of `info` holds."""
+        observed = ObservationSpec((0, 0, 1))
+        if self._image:
+            image = self._image(self.inner.reset(seed=0)[0])
+            check_raw_size(self._label, image.shape[:2])
+            observed = plan_frames("env", (image.shape[0], image.shape[1]), image.ndim == 3, size, grey)
+        low, high = self._state.low, self._state.high
+        sizes: dict[str, int] = {}
+        if keys or (high - low >= UNBOUNDED).any():
+            plays = list(itertools.islice(self._play_randomly(), SURVEY_STEPS))
+            sizes = {key: self._size_of(key, [info for _, info in plays]) for key in keys}
+            seen = np.ma.masked_invalid([self._with_info(factors, info, sizes) for factors, info in plays])
+            least, most = seen.min(axis=0).filled(0), seen.max(axis=0).filled(0)
+            unknown, margin = np.full(sum(sizes.values()), np.inf), SURVEY_MARGIN * (most - least)
+            low, high = np.append(low, -unknown), np.append(high, unknown)
+            low = np.where(low > -UNBOUNDED / 2, low, least - margin)
+            high = np.where(high < UNBOUNDED / 2, high, most + margin)
+        return replace(
+            observed,
+            factor_names=(*self._state.names, *(name for key in keys for name in numbered(key, sizes[key]))),
+            factor_low=tuple(low.tolist()),
+            factor_high=tuple(high.tolist()),
+            n_states=self._state.n_states,
+        ), sizes
+
+    def _play_randomly(self) -> Iterator[tuple[np.ndarray, dict[str, Any]]]:
+        """Always from one seed, so that every run on an env scales its factors alike."""
+        random = np.random.default_rng(0)
+        for episode in itertools.count():
+            observation, info = self.inner.reset(seed=episode)
+            yield self._state.factors(observation), dict(info)
+            terminated = truncated = False
+            while not (terminated or truncated):
+                action = self._actions[random.integers(len(self._actions))]
+                observation, _, terminated, truncated, info = self.inner.step(action)
+                yield self._state.factors(observation), dict(info)
+
+    def _size_of(self, key: str, infos: list[dict[str, Any]]) -> int:
+        values = [np.asarray(info[key]) for info in infos if key in info]
+        if not values:
+            offered = ", ".join(sorted({str(name) for info in infos for name in info})) or "none"
+            raise UserError(f"env.factors names {key}, which {self._label} never gave. Its info keys: {offered}.")
+        if any(value.dtype.kind not in "biuf" or value.size != values[0].size for value in values):
+            raise UserError(f"env.factors names {key}, which is not a number or a vector of fixed length.")
+        return values[0].size
