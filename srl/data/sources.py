@@ -44,6 +44,12 @@ class FrameSource:
         raise NotImplementedError
 
 
+def check_test_fraction(value: float) -> float:
+    if not 0 < checks.fraction("data.test_fraction", value) < 1:
+        raise UserError(f"data.test_fraction must lie between 0 and 1, not {value}.")
+    return value
+
+
 class RandomPlay(FrameSource):
     """Uniformly random actions. The held-out episodes are played in addition, from another seed."""
 
@@ -60,8 +66,7 @@ class RandomPlay(FrameSource):
         self.episode_steps = (
             None if episode_steps is None else checks.count("data.episode_steps", episode_steps)
         )
-        if not 0 < checks.fraction("data.test_fraction", test_fraction) < 1:
-            raise UserError(f"data.test_fraction must lie between 0 and 1, not {test_fraction}.")
+        check_test_fraction(test_fraction)
         self.test_frames = max(2, round(self.frames * test_fraction / (1 - test_fraction)))
 
     def n_frames(self, env: FrameEnv) -> int:

@@ -220,7 +220,9 @@ class GymEnv(FrameEnv):
         values = [np.asarray(info[key]) for info in infos if key in info]
         if not values:
             offered = ", ".join(sorted({str(name) for info in infos for name in info})) or "none"
-            raise UserError(f"env.factors names {key}, which {self._label} never gave. Its info keys: {offered}.")
+            raise UserError(
+                f"env.factors names {key}, which {self._label} never gave. Its info keys: {offered}."
+            )
         if any(value.dtype.kind not in "biuf" or value.size != values[0].size for value in values):
             raise UserError(f"env.factors names {key}, which is not a number or a vector of fixed length.")
         return values[0].size

@@ -1,0 +1,1 @@
+"""Frames that were recorded elsewhere: images, videos and arrays, with optional labels."""

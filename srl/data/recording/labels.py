@@ -1,0 +1,200 @@
+"""Reads the factors of a recording from a CSV file: a header, then one row a frame."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
+
+import numpy as np
+
+from srl.core.errors import UserError
+
+SEPARATORS = ("\t", ";", "|", ",")  # the comma is last, because it may be a decimal mark
+MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
+FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
+COUNTERS = ("frame", "frameid", "frameindex", "framenumber", "index")
+NOT_FACTORS = ("", "unnamed0", "episode", *COUNTERS)
+HEAD_ROWS = 50
+LARGEST = float(np.finfo(np.float32).max)
+NUMBER = re.compile(r"[+-]?(?:\d[\d.,' ]*|[.,]\d+)(?:e[+-]?\d+)?%?")
+GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}' ]\d{{3}})+(?![\d{mark}])") for mark in ".,"}
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+
+@dataclass(frozen=True)
+class Labels:
+    names: tuple[str, ...]
+    values: np.ndarray  # float32 (frames, factors), NaN where undefined
+
+
+def read_labels(
+    path: Path, n_frames: int, files: Sequence[Path] = (), decimal: str | None = None, gaps: bool = False
+) -> Labels:
+    """Rows follow the frames' order, unless a column numbers the frames or names their `files`.
+
+    Columns of text are passed over. With `gaps`, an empty cell is an undefined factor.
+    """
+    header, rows = _read_table(path)
+    if len(rows) != n_frames:
+        raise UserError(
+            f"{path} has {len(rows):,} rows below its header, and the recording has {n_frames:,} frames. "
+            "Give one row for each frame."
+        )
+    columns = [[row.cells[index] for row in rows] for index in range(len(header))]
+    order = _frame_order(path, header, columns, files)
+    factors = [
+        (name, [_plain(cell) for cell in cells])
+        for name, cells in zip(header, columns, strict=True)
+        if _squeezed(name) not in NOT_FACTORS and any(map(_is_number, cells))
+    ]
+    if not factors:
+        raise UserError(f"{path} has no named column of numbers. Give one column for each factor.")
+    names = tuple(name for name, _ in factors)
+    for name in (name for name, count in Counter(names).items() if count > 1):
+        raise UserError(f"{path} has two columns named {name}. Rename one.")
+    decimal = decimal or _decimal_mark(path, [cell for _, cells in factors for cell in cells])
+    values = np.empty((n_frames, len(names)), np.float32)
+    for column, (name, cells) in enumerate(factors):
+        for index, cell in enumerate(cells):
+            try:
+                values[index, column] = _value(cell, decimal, gaps)
+            except ValueError as error:
+                raise UserError(f"{path}, line {rows[index].line}, column {name}: {error}") from None
+    return Labels(names, values[order])
+
+
+def _read_table(path: Path) -> tuple[list[str], list[Row]]:
+    """The header and the rows below it, all of one width."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
+        separator = _separator(lines)
+        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
+    except OSError as error:
+        raise UserError(f"data.labels={path} cannot be read: {error.strerror}.") from error
+    except (UnicodeDecodeError, csv.Error) as error:
+        raise UserError(f"{path} is not a CSV file in UTF-8. Save it as CSV UTF-8.") from error
+    rows = [row for row in rows if any(row.cells)]
+    start = _header_index([row.cells for row in rows[:HEAD_ROWS]])
+    if start is None:
+        raise UserError(f"{path} needs a header that names each column, and rows of numbers below it.")
+    header = rows[start].cells
+    body = [row for row in rows[start + 1 :] if row.cells != header and not _is_comment(row.cells)]
+    for line, cells in body:
+        if any(cells[len(header) :]):
+            raise UserError(
+                f"{path}, line {line}, has {len(cells)} cells under a header of {len(header)}. "
+                "Name every column, and put quotes around numbers that hold commas."
+            )
+        cells.extend([""] * (len(header) - len(cells)))
+    return [" ".join(name.lstrip("#").split()) for name in header], body
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("#") and _plain(cells[0]) not in MISSING and not any(map(_is_number, cells))
+
+
+def _separator(lines: list[str]) -> str:
+    """The first that splits both a header and the row below it."""
+    head = [line for line in lines[: 10 * HEAD_ROWS] if line.strip()]
+    for separator in SEPARATORS:
+        rows = [cells for cells in csv.reader(head, delimiter=separator) if "".join(cells).strip()]
+        start = _header_index(rows)
+        if start is not None and min(len(rows[start]), len(rows[start + 1])) > 1:
+            return separator
+    return ","
+
+
+def _header_index(rows: list[list[str]]) -> int | None:
+    """The fullest row of words with numbers somewhere below it. Titles are shorter, and ties go to the lower."""
+    numeric = [any(map(_is_number, cells)) for cells in rows]
+    filled = [sum(_plain(cell) not in MISSING for cell in cells) for cells in rows]
+    for index in range(len(rows)):
+        words = [above for above in range(index) if not numeric[above]]
+        if numeric[index] and words:
+            best = max(words, key=lambda above: (len(set(rows[above]) - {""}) * bool(filled[above]), above))
+            # A title followed by a line such as "Exported, 2024" is not the table yet.
+            wider_below = any(
+                not numeric[i] and filled[i] > filled[best] for i in range(index, len(rows) - 1)
+            )
+            if not wider_below:
+                return best
+    return None
+
+
+def _frame_order(
+    path: Path, header: list[str], columns: list[list[str]], files: Sequence[Path]
+) -> np.ndarray:
+    """For each frame, its row. A spreadsheet sorts frame10 before frame2, so rows cannot be trusted to follow."""
+    suffixes = tuple({file.suffix.lower() for file in files})
+    for cells in columns:
+        if all(cell.lower().endswith(suffixes) for cell in cells) and len(set(cells)) == len(cells):
+            return _order_by_file(path, cells, files)
+    for name, cells in zip(header, columns, strict=True):
+        if _squeezed(name) in COUNTERS and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells):
+            return np.argsort([int(cell) for cell in cells])
+    return np.arange(len(columns[0]))
+
+
+def _order_by_file(path: Path, cells: list[str], files: Sequence[Path]) -> np.ndarray:
+    """Paths are compared by their last parts, as few as tell the frames apart."""
+    depth = 1
+    while len({file.parts[-depth:] for file in files}) < len(files):
+        depth += 1
+    rows = {PureWindowsPath(*PureWindowsPath(cell).parts[-depth:]): row for row, cell in enumerate(cells)}
+    names = [PureWindowsPath(*file.parts[-depth:]) for file in files]
+    for name in (name for name in names if name not in rows):
+        raise UserError(f"{path} names the frames' files, but has no row for {name.as_posix()}.")
+    return np.array([rows[name] for name in names])
+
+
+def _squeezed(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _plain(cell: str) -> str:
+    return " ".join(cell.split()).lower().replace("−", "-").replace(" %", "%")
+
+
+def _is_number(cell: str) -> bool:
+    cell = _plain(cell)
+    return cell in FLAGS or NUMBER.fullmatch(cell) is not None
+
+
+def _decimal_mark(path: Path, cells: list[str]) -> str:
+    """A point, unless some number can only be read with a decimal comma."""
+    marked = [cell for cell in cells if "," in cell and NUMBER.fullmatch(cell)]
+    if any(cell.rfind(",") > cell.rfind(".") and not GROUPED[","].match(cell) for cell in marked):
+        return ","
+    if marked and not any("." in cell for cell in cells):
+        raise UserError(
+            f"{path} holds {marked[0]}, where the comma may mark decimals or thousands. "
+            "Say which mark is decimal with data.decimal=comma or data.decimal=point."
+        )
+    return "."
+
+
+def _value(cell: str, decimal: str, gaps: bool) -> float:
+    if cell in MISSING:
+        if gaps:
+            return math.nan
+        raise ValueError("the value is empty or NaN. Fill it in, or set data.label_gaps=true to skip it.")
+    if cell in FLAGS:
+        return FLAGS[cell]
+    thousands = "," if decimal == "." else "."
+    digits = re.sub(f"[{thousands}' ]", "", cell) if GROUPED[thousands].match(cell) else cell
+    try:
+        value = float(digits.replace(thousands, "?").replace(decimal, ".").removesuffix("%"))
+    except ValueError:
+        raise ValueError(f"{cell!r} is not a number with {decimal!r} as its decimal mark.") from None
+    if not abs(value) <= LARGEST:
+        raise ValueError(f"{cell!r} is infinite or too large.")
+    return value / 100 if cell.endswith("%") else value
