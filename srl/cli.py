@@ -73,6 +73,16 @@ def play() -> None:
         play_run(**vars(arguments))
 
 
+def designer() -> None:
+    parser = argparse.ArgumentParser(description="Serve a local web page for designing SFA networks.")
+    parser.add_argument("--port", type=int, default=8765, help="0 takes any free one (default: 8765)")
+    arguments = parser.parse_args()
+    with _plain_errors():
+        from srl.designer.server import serve
+
+        serve(arguments.port)
+
+
 def report() -> None:
     parser = argparse.ArgumentParser(
         description="Write report.html, results.csv, tables and figures into DIR."

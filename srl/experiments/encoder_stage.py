@@ -23,7 +23,7 @@ from srl.evaluation import probes
 from srl.experiments.config import Config
 from srl.experiments.parts import factory, fingerprint
 from srl.features.scaling import Statistics
-from srl.reporting.terminal import Display
+from srl.reporting.terminal import Advance, Display
 from srl.runs.cache import MANIFEST, Cache, file_digest
 from srl.runs.folder import RunFolder, write_csv
 
@@ -82,6 +82,14 @@ class EncoderStage:
             "time/encoder_stage_s": time.perf_counter() - started,
         }
 
+    def load_frames(self, advance: Advance) -> Split:
+        return self.source.load(
+            self.env,
+            derive_seed(self.seed, "data"),
+            lambda fill: self.cache.folder("frames", self.frames_key, fill)[0],
+            advance,
+        )
+
     def _build(self) -> Encoder:
         torch.manual_seed(derive_seed(self.seed, "encoder"))
         name = self.config["encoder"]["name"]
@@ -101,12 +109,7 @@ class EncoderStage:
     def _fill(self, entry: RunFolder, display: Display) -> None:
         started = time.perf_counter()
         with display.stage("Collecting frames") as advance:
-            split = self.source.load(
-                self.env,
-                derive_seed(self.seed, "data"),
-                lambda fill: self.cache.folder("frames", self.frames_key, fill)[0],
-                advance,
-            )
+            split = self.load_frames(advance)
         collected = time.perf_counter()
         losses: list[float] = []
         if not self.checkpoint:

@@ -1,0 +1,1 @@
+"""The web page for designing SFA networks. Only `worker` loads torch, in a process of its own."""

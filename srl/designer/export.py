@@ -1,0 +1,49 @@
+"""A design's settings as Hydra overrides, a shell command and a YAML file. Text stays text in each."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from typing import Any
+
+import yaml
+
+Settings = Mapping[str, Any]  # a key with no dot chooses a group's option
+
+
+def overrides(settings: Settings) -> list[str]:
+    return [f"{key}={_spell(value) if '.' in key else value}" for key, value in settings.items()]
+
+
+def command(program: str, settings: Settings) -> str:
+    return shlex.join([program, *overrides(settings)])
+
+
+def config_file(settings: Settings) -> str:
+    """A config for `srl-train-encoder -cd FOLDER -cn NAME`."""
+    groups = [{f"override {key}": value} for key, value in settings.items() if "." not in key]
+    config: dict[str, Any] = {"defaults": ["train_encoder", *groups, "_self_"]}
+    for key, value in settings.items():
+        if "." in key:
+            section, name = key.split(".")
+            config.setdefault(section, {})[name] = _literal(value) if isinstance(value, str) else value
+    return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
+
+
+def _escaped(text: str, special: str) -> str:
+    """Put a backslash before each match of `special`, and double the backslashes that precede it."""
+    return re.sub(rf"(\\*)({special})", lambda match: f"{match[1] * 2}\\{match[2]}", text)
+
+
+def _literal(text: str) -> str:
+    return _escaped(text, r"\$\{")
+
+
+def _spell(value: Any) -> str:
+    if isinstance(value, dict):
+        return "{" + ",".join(f"{key}:{_spell(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ",".join(map(_spell, value)) + "]"
+    if isinstance(value, str):
+        inside = _escaped(_literal(value), '"')
+        return '"' + inside + "\\" * (len(inside) - len(inside.rstrip("\\"))) + '"'
+    return "null" if value is None else repr(value).lower()

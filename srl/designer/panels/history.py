@@ -1,0 +1,103 @@
+"""The table of attempts, and the one that is chosen from it."""
+
+from collections.abc import Callable
+from statistics import fmean
+
+from nicegui import ui
+
+from srl.core.observations import describe_shape
+from srl.designer.attempts import Attempt, Studio
+from srl.designer.design import Design
+from srl.designer.options import OPTIONS
+from srl.designer.panels import widgets
+from srl.designer.panels.exporting import ExportDialog
+from srl.designer.panels.result import draw_result
+
+Row = dict[str, str]
+
+
+class HistoryPanel:
+    def __init__(self, studio: Studio, restore: Callable[[Design], None]) -> None:
+        self.studio, self._restore = studio, restore
+        self._statuses: list[str] = []
+        self._dialog = ExportDialog()
+        with widgets.card("4  Attempts"):
+            self._hint = widgets.note("None yet. Press Train, and the results appear here.")
+            self._table = ui.table(rows=[], row_key="#", column_defaults={"align": "left"})
+            self._table.props("flat dense hide-bottom").classes("max-h-60 cursor-pointer")
+            self._table.on("rowClick", lambda event: self._show(studio.attempts[int(event.args[1]["#"]) - 1]))
+        self._result = widgets.card().props("data-testid=result")
+        self._table.visible = self._result.visible = False
+        self.follow()
+
+    def follow(self) -> None:
+        statuses = [attempt.status for attempt in self.studio.attempts]
+        if statuses == self._statuses:
+            return
+        watched = "running" in self._statuses
+        self._statuses = statuses
+        rows = [_row(attempt) for attempt in reversed(self.studio.attempts)]
+        names = dict.fromkeys(name for row in rows for name in row)
+        self._table.columns = [{"name": name, "label": name, "field": name} for name in names]
+        self._table.rows, self._table.visible = rows, True
+        self._hint.text = "Layers read field/stride→outputs. Click a row to see its result."
+        ended = [a for a, status in zip(self.studio.attempts, statuses, strict=True) if status != "running"]
+        if ended:
+            self._show(ended[-1])
+        if watched and statuses[-1] in ("finished", "failed"):
+            ui.notify(f"Attempt {len(statuses)} {statuses[-1]}. See below.", position="top")
+
+    def _show(self, attempt: Attempt) -> None:
+        if attempt.status == "running":
+            return
+        self._table.selected = [_row(attempt)]
+        self._result.visible = True
+        with self._result.clear():
+            with ui.row(wrap=False).classes("items-center gap-2"):
+                widgets.heading(f"Attempt {attempt.number} {attempt.status}")
+                where = f"Saved in {attempt.folder.path}" if attempt.status == "finished" else ""
+                widgets.note(where).classes("flex-1 wrap-anywhere")
+                self._draw_buttons(attempt)
+            if attempt.status == "failed":
+                widgets.fault(attempt.error).classes("text-sm", remove="text-xs")
+            elif attempt.status == "finished":
+                try:
+                    draw_result(attempt)
+                except FileNotFoundError as error:
+                    widgets.fault(f"{error.filename} has been moved or deleted.")
+
+    def _draw_buttons(self, attempt: Attempt) -> None:
+        def edit() -> None:
+            self._restore(attempt.design)
+            ui.run_javascript("window.scrollTo({top: 0, behavior: 'smooth'})")
+
+        def export() -> None:
+            self._dialog.show(attempt.design, attempt.folder.encoder_file, f"Export attempt {attempt.number}")
+
+        widgets.button("Edit this design", edit, icon="edit")
+        if (pdf := attempt.folder.figures / "frames_and_features.pdf").is_file():
+            widgets.button("PDF", lambda: ui.download.file(pdf), icon="download")
+        if attempt.status == "finished":
+            widgets.button("Export result", export, icon="terminal")
+
+
+def _row(attempt: Attempt) -> Row:
+    design, slowness = attempt.design, attempt.summary.get("encoder/slowness")
+    *hidden, top = design.layers
+    layers = [f"{plan['field']}/{plan['stride']}→{plan['outputs']}" for plan in hidden]
+    values = {
+        option.label: option.choices[value] if option.choices else f"{value:,}"
+        for option in OPTIONS
+        if (value := design.values.get(option.key)) is not None and option.key != "figures.pdf_frames"
+    }
+    return {
+        "#": str(attempt.number),
+        "Status": attempt.status,
+        "Mean R²": f"{fmean(attempt.r2.values()):.3f}" if attempt.r2 else "–",
+        "Lowest R²": f"{min(attempt.r2.values()):.3f}" if attempt.r2 else "–",
+        "Mean Δ": "–" if slowness is None else f"{slowness:.3g}",
+        "Source": f"{design.scene.source.name}, {describe_shape(design.scene.spec.frame_shape)}",
+        "Layers": ", ".join([*layers, f"all→{top['outputs']}"]),
+        **values,
+        "Time": "–" if attempt.status == "running" else f"{attempt.seconds:.0f} s",
+    }
