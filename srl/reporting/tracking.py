@@ -3,12 +3,14 @@
 import os
 import shlex
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+from srl.core.errors import UserError
 
 MODES = ("auto", "online", "offline", "disabled")
 EPISODES_LOGGED_SINGLY = 2000
@@ -31,6 +33,14 @@ def _import_wandb(mode: str) -> tuple[Any, str]:
             print("W&B has no login, so this run is kept offline. Run `wandb login`.", file=sys.stderr)
         os.environ["WANDB_MODE"] = mode
     return wandb, mode
+
+
+def logged_in_wandb() -> Any:
+    """wandb, for work that needs the server."""
+    wandb, mode = _import_wandb("auto")
+    if mode != "online":
+        raise UserError("W&B has no login, or is set offline. Run `wandb login`, and unset WANDB_MODE.")
+    return wandb
 
 
 def window_end(start: int) -> int:
@@ -101,6 +111,26 @@ class Tracker:
             if encoder and encoder.is_file():
                 artifact = self._wandb.Artifact(f"encoder-{self._run.id}", type="encoder")
                 artifact.add_file(str(encoder), policy="immutable", skip_cache=True)
+                self._run.log_artifact(artifact)
+
+    def log_table(self, key: str, frame: Any) -> None:
+        """`frame` is a pandas data frame."""
+        if self._run:
+            with self._guarded():
+                self._run.log({key: self._wandb.Table(list(frame.columns), frame.to_numpy().tolist())})
+
+    def log_images(self, key: str, captioned: Iterable[tuple[str, Any]]) -> None:
+        if self._run:
+            with self._guarded():
+                self._run.log({key: [self._wandb.Image(image, caption=text) for text, image in captioned]})
+
+    def log_files(self, kind: str, paths: Iterable[Path]) -> None:
+        """As one artifact, in which they lie as in the tracker's folder."""
+        if self._run:
+            with self._guarded():
+                artifact = self._wandb.Artifact(f"{kind}-{self._run.id}", type=kind)
+                for path in paths:
+                    artifact.add_file(str(path), path.relative_to(self.folder).as_posix(), skip_cache=True)
                 self._run.log_artifact(artifact)
 
     def _start(self) -> None:

@@ -1,0 +1,155 @@
+"""Decides which runs are seeds of one condition, and names each condition and env."""
+
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import numpy as np
+
+from srl.reporting.report.runs import STATUSES, Run
+
+INCIDENTAL_KEYS = ("cache_dir", "wandb", "resume", "accelerator", "checkpoint_seconds", "figures")
+FOLLOWS_SEED = "seed"
+Setup = dict[str, str]  # the keys that decide what a run learns, with their values as text
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True, eq=False)
+class Condition:
+    env: str
+    encoder: str  # with the keys that tell it from others of the same env, encoder and agent
+    agent: str  # empty if only the encoder was fitted
+    runs: list[Run]  # one for each seed
+    repeats: list[Run]  # further runs of those seeds
+
+    @property
+    def finished(self) -> list[Run]:
+        return [run for run in self.runs if run.status == "finished"]
+
+    @property
+    def losses(self) -> str:
+        """As in `2 diverged, 1 failed`."""
+        counts = Counter(run.status for run in self.runs)
+        return ", ".join(f"{counts[status]} {status}" for status in STATUSES[1:] if counts[status])
+
+    def values(self, key: str) -> np.ndarray:
+        """A summary's number, from each finished run that has it."""
+        values = np.array([run.number(key) for run in self.finished])
+        return values[~np.isnan(values)]
+
+
+def group(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Any, list[Item]]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return groups
+
+
+def as_text(value: Any) -> str:
+    if isinstance(value, str) and value.isprintable():
+        return value
+    return json.dumps(value, separators=(",", ":"), default=str)
+
+
+def find_conditions(runs: Sequence[Run]) -> list[Condition]:
+    """Sorted by env, encoder and agent. A run whose config is unreadable is in none."""
+    setups = {run: _setup(run) for run in runs if run.config}
+    for family in group(setups, lambda run: frozenset(setups[run].items())).values():
+        for run, seed in zip(family, _encoder_seeds(family), strict=True):
+            setups[run]["encoder.seed"] = seed
+    overridden = {key for run in runs for key in run.overridden}
+
+    envs = {
+        run: {k[4:]: v for k, v in setup.items() if k.startswith("env.")} for run, setup in setups.items()
+    }
+    env_labels = _labels(envs, "name", {key.removeprefix("env.") for key in overridden})
+    conditions = []
+    cells = group(setups, lambda run: (env_labels[run], setups[run].get("agent.name", "")))
+    for (env, agent), members in cells.items():
+        labels = _labels({run: setups[run] for run in members}, "encoder.name", overridden)
+        for same in group(members, lambda run: frozenset(setups[run].items())).values():
+            conditions.append(Condition(env, labels[same[0]], agent, *_split_repeats(same)))
+    return sorted(conditions, key=lambda c: [_natural_order(text) for text in (c.env, c.encoder, c.agent)])
+
+
+def _setup(run: Run) -> Setup:
+    setup = {
+        key: as_text(value)
+        for key, value in run.config.items()
+        if key not in ("seed", "encoder.seed") and key.split(".")[0] not in INCIDENTAL_KEYS
+    }
+    if setup.get("data.name") == "recording" and "agent.name" not in setup:
+        setup["env.name"] = "recording"
+    return setup
+
+
+def _encoder_seeds(family: Sequence[Run]) -> list[str]:
+    """Each run's pinned encoder seed, or FOLLOWS_SEED, among runs that differ by seeds alone.
+
+    A config with encoder.seed equal to seed could be either. It counts as pinned if other runs pin
+    that value, and either its own command line does too or no run clearly follows.
+    """
+    seeds = [
+        (as_text(run.config["seed"]), as_text(run.config.get("encoder.seed", run.config["seed"])))
+        for run in family
+    ]
+    pinned = {own for seed, own in seeds if own != seed}
+    some_follow = any(own not in pinned for _, own in seeds)
+    return [
+        own
+        if own != seed or (own in pinned and ("encoder.seed" in run.overridden or not some_follow))
+        else FOLLOWS_SEED
+        for run, (seed, own) in zip(family, seeds, strict=True)
+    ]
+
+
+def _split_repeats(runs: Sequence[Run]) -> tuple[list[Run], list[Run]]:
+    """Of several runs of one seed, the first that got furthest counts."""
+    by_status = sorted(runs, key=lambda run: STATUSES.index(run.status))
+    seeds = group(by_status, lambda run: as_text(run.config["seed"])).values()
+    return [same[0] for same in seeds], [run for same in seeds for run in same[1:]]
+
+
+def _labels(setups: Mapping[Run, Setup], name_key: str, overridden: Collection[str]) -> dict[Run, str]:
+    """Each setup's name, followed by the keys that tell it from others of that name."""
+    labels = {}
+    for name, runs in group(setups, lambda run: setups[run][name_key]).items():
+        distinct = list({frozenset(setups[run].items()): setups[run] for run in runs}.values())
+        keys = _telling_keys(distinct, overridden)
+        for run in runs:
+            labels[run] = " ".join([name, *(f"{key}={setups[run].get(key, 'unset')}" for key in keys)])
+    return labels
+
+
+def _telling_keys(setups: Sequence[Setup], overridden: Collection[str]) -> list[str]:
+    """Keys that tell all the setups apart, none of them spare. Causes go before the values they set."""
+
+    def kinds(keys: Sequence[str]) -> int:
+        return len({tuple(setup.get(key) for key in keys) for setup in setups})
+
+    candidates = sorted(
+        {key for setup in setups for key in setup},
+        key=lambda key: (
+            key != "settings",
+            not key.endswith(".name"),
+            key not in overridden,
+            key == "inputs",
+            key,
+        ),
+    )
+    chosen: list[str] = []
+    while kinds(chosen) < len(setups):
+        chosen.append(max(candidates, key=lambda key: kinds([*chosen, key])))
+    for key in chosen[::-1]:
+        if kinds(rest := [other for other in chosen if other != key]) == len(setups):
+            chosen = rest
+    return sorted(chosen, key=candidates.index)
+
+
+def _natural_order(text: str) -> list[Any]:
+    """scae4 before scae10, and lr=0.05 before lr=0.1."""
+    parts = re.split(r"(\d+(?:\.\d+)?(?:e-\d+)?)", text)
+    return [float(part) if index % 2 else part for index, part in enumerate(parts)]

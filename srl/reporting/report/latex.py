@@ -1,0 +1,52 @@
+"""A table as a booktabs `tabular`, to `\\input` into a paper's own `table`."""
+
+from srl.reporting.report.tables import Cell, Table
+
+ESCAPES = str.maketrans(
+    {character: f"\\{character}" for character in "#$%&_{}"}
+    | {character: f"{{{character}}}" for character in "[]*"}  # a row's end would take these as its options
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        "²": r"\textsuperscript{2}",
+        "−": "$-$",
+        "–": "--",
+    }
+)
+
+
+def escape(text: str) -> str:
+    return text.translate(ESCAPES)
+
+
+def _cell(cell: Cell, shows_seeds: bool) -> str:
+    text = escape(cell.text)
+    if cell.best:
+        text = rf"\textbf{{\boldmath {text}}}"
+    notes = ", ".join(filter(None, [cell.seeds if shows_seeds else "", cell.warning]))
+    small = " ".join(filter(None, [cell.interval, f"({notes})" if notes else ""]))
+    return rf"{text} {{\scriptsize {escape(small)}}}" if small else text
+
+
+def to_latex(table: Table) -> str:
+    """The most common number of seeds is given once, under the table, to keep it narrow."""
+    seeds = [cell.seeds for row in table.rows for cell in row if cell.seeds]
+    usual = max(dict.fromkeys(seeds), key=seeds.count, default="")
+    columns = len(table.header)
+    footer = rf"\multicolumn{{{columns}}}{{l}}{{\scriptsize {usual} unless marked}} \\"
+    lines = [
+        f"% {escape(table.subject)}: {escape(table.title)}. {escape(table.caption)}",
+        rf"\begin{{tabular}}{{l{'r' * (columns - 1)}}}",
+        r"\toprule",
+        " & ".join(map(escape, table.header)) + r" \\",
+        r"\midrule",
+        *(" & ".join(_cell(cell, cell.seeds != usual) for cell in row) + r" \\" for row in table.rows),
+        r"\bottomrule",
+        *([footer] if usual else []),
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,30 @@
+"""A sweep's summary run on W&B."""
+
+import io
+
+import pandas as pd
+from PIL import Image
+
+from srl.reporting.report.writing import Report
+from srl.reporting.tracking import Tracker
+
+
+def publish_report(report: Report, *, mode: str, project: str, entity: str | None, group: str) -> None:
+    folder = report.page.parent
+    identity = {"project": project, "entity": entity, "group": group, "name": f"{group}-report"}
+    with Tracker(mode, folder, job_type="report", **identity) as tracker:
+        tracker.log_table("report/runs", _one_type_a_column(report.runs))
+        tracker.log_table("report/conditions", _one_type_a_column(report.conditions))
+        for kind in dict.fromkeys(chart.kind for chart in report.charts):
+            charts = [chart for chart in report.charts if chart.kind == kind]
+            # A generator, so that nothing is drawn when W&B is off.
+            images = ((chart.subject, Image.open(io.BytesIO(*chart.render("png")))) for chart in charts)
+            tracker.log_images(f"report/{kind}", images)
+        tracker.log_files("report", [report.page, *report.files])
+
+
+def _one_type_a_column(frame: pd.DataFrame) -> pd.DataFrame:
+    """W&B refuses a column of mixed types, such as `layers: auto` beside a number, so those become text."""
+    typed = frame.convert_dtypes()
+    typed = typed.astype(dict.fromkeys(typed.columns[typed.dtypes == "object"], "string"))
+    return typed.astype(object).where(typed.notna(), None)

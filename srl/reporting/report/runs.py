@@ -1,0 +1,132 @@
+"""Finds run folders and reads them. One that cannot be read becomes a run with status `damaged`."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from srl.core.errors import UserError
+from srl.runs.folder import RunFolder
+
+STATUSES = ("finished", "diverged", "failed", "interrupted", "running", "damaged")
+PROBE = "probe/mean_r2"
+MEAN_RETURN = "train/mean_return"
+
+
+@dataclass(frozen=True)
+class Episodes:
+    """`env_steps` and `seconds` are the totals at each episode's end."""
+
+    returns: np.ndarray
+    steps: np.ndarray
+    env_steps: np.ndarray
+    seconds: np.ndarray
+
+
+@dataclass(eq=False)
+class Run:
+    name: str
+    config: dict[str, Any] = field(default_factory=dict)  # flat, and empty if it cannot be read
+    overridden: frozenset[str] = frozenset()
+    summary: dict[str, Any] = field(default_factory=dict)
+    episodes: Episodes | None = None
+
+    @property
+    def status(self) -> str:
+        return self.summary["status"]
+
+    def number(self, key: str) -> float:
+        value = self.summary.get(key)
+        return float(value) if isinstance(value, int | float) and math.isfinite(value) else math.nan
+
+
+def find_runs(folders: Sequence[Path]) -> list[Run]:
+    """Each run once, however many folders or links lead to it."""
+    visited: set[Path] = set()
+    runs = []
+    for top in folders:
+        if not top.is_dir():
+            raise UserError(f"{top} is not a folder. Give the folder of a sweep or of a run.")
+        for parent, children, _ in os.walk(top, followlinks=True):
+            children.sort()
+            folder = RunFolder(Path(parent))
+            if (real := folder.path.resolve()) in visited:
+                children.clear()
+            elif folder.exists():
+                runs.append(_read(folder, os.path.relpath(parent, folders[0])))
+            visited.add(real)
+    if not runs:
+        raise UserError(
+            f"Found no run (a folder with run.json) under {', '.join(map(str, folders)) or 'no folder'}. "
+            "Give the folder of a sweep or of a run."
+        )
+    return runs
+
+
+def _read(folder: RunFolder, name: str) -> Run:
+    run = Run(name)
+    try:
+        run.config, run.overridden = _read_config(folder)
+        run.summary = folder.summary()
+        if run.summary.get("status") not in STATUSES:
+            raise UserError(f"{folder.summary_file.name} is missing or has no status.")
+        probes = [run.number(key) for key in run.summary if key.startswith("probe/r2/")]
+        if known := [r2 for r2 in probes if not math.isnan(r2)]:
+            run.summary[PROBE] = fmean(known)
+        if run.status == "finished" and "agent.name" in run.config:
+            run.episodes = _read_episodes(folder, run.summary["train/episodes"])
+        if run.episodes:
+            run.summary[MEAN_RETURN] = float(run.episodes.returns.mean())
+    except Exception as error:  # a file can be damaged in any way, and the other runs still deserve a report
+        reason = (
+            str(error) if isinstance(error, UserError | OSError) else f"Its files are malformed: {error!r}"
+        )
+        run.summary = {"status": "damaged", "error": reason}
+    return run
+
+
+def _flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    flat = {}
+    for key, value in config.items():
+        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+    return flat
+
+
+def _read_config(folder: RunFolder) -> tuple[dict[str, Any], frozenset[str]]:
+    """The config with the hashes of the files that it names, and the keys set on the command line."""
+    record, config = folder.record(), _flatten(folder.config())
+    if missing := [key for key in ("seed", "env.name", "encoder.name") if key not in config]:
+        raise UserError(f"{folder.config_file.name} has no {missing[0]}.")
+    overrides = [override for start in record["starts"] for override in start["overrides"]]
+    keys = frozenset(override.partition("=")[0].lstrip("+~") for override in overrides)
+    return config | {"inputs": record["inputs"]}, keys
+
+
+def _read_columns(path: Path, *names: str) -> np.ndarray:
+    try:
+        table = pd.read_csv(path)
+        columns = np.array([table[name] for name in names], float)
+    except (ValueError, KeyError) as error:
+        raise UserError(f"{path.name} is not a table of {', '.join(names)}.") from error
+    if not np.isfinite(columns).all():
+        raise UserError(f"{path.name} has values that are missing or not finite.")
+    return columns
+
+
+def _read_episodes(folder: RunFolder, expected: int) -> Episodes | None:
+    """None if the budget ran out before the first episode did."""
+    returns, steps, env_steps = _read_columns(folder.episodes_file, "return", "steps", "env_steps")
+    if len(returns) != expected:
+        raise UserError(f"{folder.episodes_file.name} has {len(returns):,} of {expected:,} episodes.")
+    if not expected:
+        return None
+    ticks, seconds = _read_columns(folder.clock_file, "env_steps", "seconds")
+    if not len(ticks) or ticks[-1] < env_steps[-1]:
+        raise UserError(f"{folder.clock_file.name} ends before the last episode.")
+    return Episodes(returns, steps, env_steps, np.interp(env_steps, ticks, seconds))

@@ -1,0 +1,51 @@
+import copy
+import itertools
+
+import numpy as np
+import pytest
+
+from srl.runs.folder import RunFolder, write_csv
+
+CONFIG = {
+    "encoder": {"name": "cae", "lr": 0.003},
+    "env": {"name": "grid", "goal": None},
+    "data": {"name": "all_states"},
+    "agent": {"name": "sarsa", "lr": 0.1},
+    "budget": {"episodes": 4},
+    "wandb": {"mode": "auto"},
+    "settings": "tuned",
+}
+
+
+@pytest.fixture
+def sweep(tmp_path):
+    return tmp_path / "sweep"
+
+
+@pytest.fixture
+def add_run(sweep):
+    """Write a run whose episodes take `steps`, at a reward of −1 a step and 100 steps a second."""
+    numbers = itertools.count()
+
+    def add(seed=0, changes=(), *, steps=(40, 30, 20, 10), score=-10.0, status="finished", **more):
+        config = copy.deepcopy(CONFIG) | {"seed": seed}
+        config["encoder"]["seed"] = seed
+        for key, value in dict(changes).items():
+            part, _, name = key.rpartition(".")
+            (config[part] if part else config)[name] = value
+        run = RunFolder(sweep / more.get("name", f"run{next(numbers):03}"))
+        run.path.mkdir(parents=True)
+        summary = {"status": status, "encoder/frames": 500, "time/encoder_fit_s": 2.0}
+        summary |= {"probe/r2/x": 0.5, "probe/r2/y": 1.0, "error": more.get("error")}
+        if steps is None:
+            del config["agent"]
+        else:
+            total = sum(steps)
+            run.write_episodes({"env_steps": np.cumsum(steps), "steps": steps, "return": [-n for n in steps]})
+            write_csv(run.clock_file, {"env_steps": [0, total], "seconds": [0, total / 100]})
+            summary |= {"train/episodes": len(steps), "train/env_steps": total, "eval/return": score}
+        run.begin(config, "identity", more.get("inputs"), more.get("overrides", []))
+        run.write_summary(summary)
+        return run
+
+    return add
