@@ -9,6 +9,8 @@ import yaml
 
 Settings = Mapping[str, Any]  # a key with no dot chooses a group's option
 
+NEEDS_NO_QUOTES = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z/][\w/.-]*", re.ASCII | re.IGNORECASE)
+
 
 def overrides(settings: Settings) -> list[str]:
     return [f"{key}={_spell(value) if '.' in key else value}" for key, value in settings.items()]
@@ -44,6 +46,8 @@ def _spell(value: Any) -> str:
     if isinstance(value, list):
         return "[" + ",".join(map(_spell, value)) + "]"
     if isinstance(value, str):
+        if NEEDS_NO_QUOTES.fullmatch(value):
+            return value
         inside = _escaped(_literal(value), '"')
         return '"' + inside + "\\" * (len(inside) - len(inside.rstrip("\\"))) + '"'
     return "null" if value is None else repr(value).lower()

@@ -34,10 +34,15 @@ def build_page(studio: Studio) -> None:
         with ui.row().classes("gap-3 items-stretch"):
             with card("1  Frames").classes("w-64"):
                 frames = FramesPanel(editor)
-            with card("2  Network").classes("flex-1 min-w-[640px]"):
+            with card("2  Network").classes("flex-1 min-w-[640px]") as network:
                 NetworkPanel(editor)
             with card("3  Training").classes("w-80"):
                 training = TrainingPanel(editor)
         history = HistoryPanel(studio, frames.restore)
-    ui.timer(POLL_SECONDS, training.follow)
-    ui.timer(POLL_SECONDS, history.follow)
+
+    def follow() -> None:
+        training.follow()
+        history.follow()
+        network.style(f"opacity: {0.4 if editor.source_is_pending else 1}")
+
+    ui.timer(POLL_SECONDS, follow)

@@ -65,10 +65,14 @@ class FramesPanel:
             widgets.note(f"{describe_shape(scene.spec.frame_shape)} frames, {count}")
             factors = ", ".join(scene.spec.factor_names)
             widgets.note(f"True factors: {factors}" if factors else "No true factors are known, so no R².")
-            is_grey, has_choice = scene.spec.frame_shape[2] == 1, scene.source.grey_key in scene.defaults
-            label = "Grey" if has_choice else "Grey (this game has no colour)"
-            switch = ui.switch(label, value=is_grey, on_change=lambda event: self._change(grey=event.value))
-            switch.props("dense").classes("text-xs").set_enabled(has_choice)
+            is_grey = scene.spec.frame_shape[2] == 1
+            if scene.source.grey_key not in scene.defaults or (is_grey and scene.source.grey is False):
+                widgets.note("These frames have no colour.")
+            else:
+                switch = ui.switch(
+                    "Grey", value=is_grey, on_change=lambda event: self._change(grey=event.value)
+                )
+                switch.props("dense")
 
     async def _choose(self, option: str) -> None:
         member = FAMILIES[option][1] if option in FAMILIES else ""

@@ -15,17 +15,19 @@ from srl.designer.panels.result import draw_result
 
 Row = dict[str, str]
 
+WITH_RESULT = ("finished", "failed")
+
 
 class HistoryPanel:
     def __init__(self, studio: Studio, restore: Callable[[Design], None]) -> None:
         self.studio, self._restore = studio, restore
         self._statuses: list[str] = []
         self._dialog = ExportDialog()
-        with widgets.card("4  Attempts"):
+        with widgets.card("4  Attempts") as self._card:
             self._hint = widgets.note("None yet. Press Train, and the results appear here.")
             self._table = ui.table(rows=[], row_key="#", column_defaults={"align": "left"})
             self._table.props("flat dense hide-bottom").classes("max-h-60 cursor-pointer")
-            self._table.on("rowClick", lambda event: self._show(studio.attempts[int(event.args[1]["#"]) - 1]))
+            self._table.on("rowClick", lambda event: self._choose(event.args[1]))
         self._result = widgets.card().props("data-testid=result")
         self._table.visible = self._result.visible = False
         self.follow()
@@ -34,18 +36,22 @@ class HistoryPanel:
         statuses = [attempt.status for attempt in self.studio.attempts]
         if statuses == self._statuses:
             return
-        watched = "running" in self._statuses
-        self._statuses = statuses
+        before, self._statuses = dict(enumerate(self._statuses)), statuses
         rows = [_row(attempt) for attempt in reversed(self.studio.attempts)]
         names = dict.fromkeys(name for row in rows for name in row)
         self._table.columns = [{"name": name, "label": name, "field": name} for name in names]
         self._table.rows, self._table.visible = rows, True
         self._hint.text = "Layers read field/stride→outputs. Click a row to see its result."
-        ended = [a for a, status in zip(self.studio.attempts, statuses, strict=True) if status != "running"]
-        if ended:
-            self._show(ended[-1])
-        if watched and statuses[-1] in ("finished", "failed"):
-            ui.notify(f"Attempt {len(statuses)} {statuses[-1]}. See below.", position="top")
+        news = [i for i, status in enumerate(statuses) if status in WITH_RESULT and status != before.get(i)]
+        if news:
+            attempt = self.studio.attempts[news[-1]]
+            self._show(attempt)
+            if before:
+                ui.notify(f"Attempt {attempt.number} {attempt.status}. See below.", position="top")
+
+    def _choose(self, row: Row) -> None:
+        self._show(self.studio.attempts[int(row["#"]) - 1])
+        ui.run_javascript(f"getHtmlElement({self._card.id}).scrollIntoView({{behavior: 'smooth'}})")
 
     def _show(self, attempt: Attempt) -> None:
         if attempt.status == "running":
@@ -86,7 +92,7 @@ def _row(attempt: Attempt) -> Row:
     *hidden, top = design.layers
     layers = [f"{plan['field']}/{plan['stride']}→{plan['outputs']}" for plan in hidden]
     values = {
-        option.label: option.choices[value] if option.choices else f"{value:,}"
+        option.label: option.choices[value] if option.choices else f"{value:,.10g}"
         for option in OPTIONS
         if (value := design.values.get(option.key)) is not None and option.key != "figures.pdf_frames"
     }

@@ -30,6 +30,7 @@ class NetworkPanel:
                 self._fields = ui.html(sanitize=False).classes("fields")
                 widgets.note("Receptive fields: the pixels that one node sees. Dashed is a neighbour's.")
         ui.space()
+        widgets.note("A node reads a field of the layer below. The stride is the step to the next node.")
         self._totals = ui.label().classes("text-slate-600")
         self._too_big = widgets.fault()
         self._captions: list[tuple[ui.label, ui.number, ui.label]] = []

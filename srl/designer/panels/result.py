@@ -17,11 +17,16 @@ def draw_result(attempt: Attempt) -> None:
         frames, features, slowness = saved["frames"], saved["features"], saved["slowness"]
     if attempt.r2:
         _draw_probes(attempt)
+    if unscored := [name for name in attempt.design.scene.spec.factor_names if name not in attempt.r2]:
+        widgets.note(
+            f"No R² for {', '.join(unscored)}: constant or unknown in the held-out frames. "
+            "More frames or a higher Test % may help."
+        )
     with ui.row(wrap=False).classes("gap-8"):
         with ui.column().classes("w-1/3 gap-1 items-stretch"):
             ui.label("Slowness of each feature").classes("font-medium")
             widgets.note("Δ on held-out frames. Lower is slower, and white noise has 2.")
-            _bars(slowness, {"name": "Δ"}).classes("h-48")
+            _bars(slowness, {"min": 0}).classes("h-48")
         with ui.column().classes("flex-1 gap-1 items-stretch"):
             ui.label("Frames beside their features").classes("font-medium")
             _draw_examples(frames, features)
@@ -64,7 +69,7 @@ def _bars(values: np.ndarray, y_axis: dict[str, Any]) -> ui.echart:
     return ui.echart(
         {
             "animation": False,
-            "grid": {"left": 40, "right": 10, "top": 28, "bottom": 24},
+            "grid": {"left": 40, "right": 10, "top": 12, "bottom": 24},
             "tooltip": {"trigger": "axis"},
             "xAxis": {"type": "category", "data": list(range(1, len(values) + 1))},
             "yAxis": y_axis,

@@ -18,17 +18,18 @@ class TrainingPanel:
         self._inputs: dict[str, ui.number | ui.select | ui.input] = {}
         dialog = ExportDialog()
         ui.space()
-        with ui.column().classes("gap-1 items-stretch") as self._progress:
-            self._stage = widgets.note().props("data-testid=progress")
-            self._bar = ui.linear_progress(show_value=False, size="6px").props("rounded instant-feedback")
         self._blocked = widgets.note("To train, the frames must load and no field may be red.")
         with ui.row(wrap=False).classes("gap-2"):
             self._train = ui.button("Train", icon="play_arrow", on_click=self._start)
-            self._cancel = ui.button("Cancel", color="negative", on_click=self._stop)
-            for button in (self._train, self._cancel):
-                button.props("unelevated no-caps").classes("flex-1")
+            self._train.props("unelevated no-caps").classes("flex-1")
             self._export = widgets.button("Export design", lambda: dialog.show(editor.design))
             self._export.classes("self-center")
+        # Below Train and not in its place, so that a double click does not cancel.
+        with ui.row(wrap=False).classes("gap-2 items-center") as self._progress:
+            with ui.column().classes("flex-1 gap-1 items-stretch"):
+                self._stage = widgets.note().props("data-testid=progress")
+                self._bar = ui.linear_progress(show_value=False, size="6px").props("rounded instant-feedback")
+            widgets.button("Cancel", self._stop).props("color=negative")
         editor.on_load.append(self._draw_form)
         editor.on_edit += [self._show_problems, self.follow]
         self._draw_form()
@@ -38,14 +39,13 @@ class TrainingPanel:
     def follow(self) -> None:
         """Show the running attempt, whichever tab started it."""
         attempt, is_ready = self.studio.running, self.editor.is_ready
-        self._train.visible = attempt is None
-        self._cancel.visible = self._progress.visible = attempt is not None
-        self._train.enabled = self._export.enabled = is_ready
-        self._blocked.visible = not is_ready and attempt is None
+        self._train.enabled = is_ready and attempt is None
+        self._export.enabled, self._blocked.visible = is_ready, not is_ready
+        self._progress.visible = attempt is not None
         if attempt:
             progress = attempt.progress
             stage = "Cancelling" if attempt.cancelling else progress.stage
-            self._stage.text = f"Attempt {attempt.number} · {stage} · {attempt.seconds:.0f} s"
+            self._stage.text = f"{stage} · {attempt.seconds:.0f} s"
             self._bar.value = progress.share or 0
             self._bar.props["indeterminate"] = progress.share is None
 

@@ -1,14 +1,14 @@
 """Controls in the page's one style. Users' text goes only into labels and values, never into markup."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from nicegui import ui
 
 from srl.designer.pictures import frame_url
 
-FIELD = "dense outlined hide-bottom-space no-error-icon"
+Field = TypeVar("Field", ui.number, ui.select, ui.input)
 
 
 def card(title: str = "") -> ui.card:
@@ -40,21 +40,26 @@ def number(label: str, value: float | None, on_change: Callable[[Any], Any]) -> 
     def report(typed: float | None) -> None:
         on_change(int(typed) if typed is not None and float(typed).is_integer() else typed)
 
-    return ui.number(label, value=value, on_change=lambda event: report(event.value)).props(
-        f"{FIELD} step=any"
-    )
+    element = ui.number(label, value=value, on_change=lambda event: report(event.value))
+    return _styled(element, "step=any")
 
 
 def select(label: str, choices: Mapping[Any, str], value: Any, on_change: Callable[[Any], Any]) -> ui.select:
     element = ui.select(
         dict(choices), label=label, value=value, on_change=lambda event: on_change(event.value)
     )
-    return element.props(f"{FIELD} options-dense")
+    return _styled(element, "options-dense")
 
 
 def text(label: str, value: str, on_change: Callable[[str], Any]) -> ui.input:
     element = ui.input(label, value=value, on_change=lambda event: on_change(event.value or ""))
-    return element.props(f"{FIELD} spellcheck=false")
+    return _styled(element, "spellcheck=false")
+
+
+def _styled(element: Field, props: str) -> Field:
+    """The design decides what is an error, and NiceGUI's own validation would wipe that."""
+    element.props(f"dense outlined hide-bottom-space no-error-icon {props}").without_auto_validation()
+    return element
 
 
 def picture(url: str, description: str) -> ui.element:
