@@ -13,7 +13,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-import psutil
 
 from srl.experiments.config import Config, compose_config
 from srl.runs.folder import RunFolder, write_csv
@@ -65,14 +64,12 @@ def write_sweep(top: Path, runs: int, seeds: int, episodes: int) -> None:
         write_run(RunFolder(top / f"run{number}"), config, (1 + encoder) / ENCODERS, episodes, rng)
 
 
-def time_report(folder: Path) -> tuple[float, float]:
-    """Seconds on the clock and on the CPU, imports included."""
-    started, before = time.perf_counter(), psutil.Process().cpu_times()
+def time_report(folder: Path) -> float:
+    """Imports included."""
+    started = time.perf_counter()
     command = [sys.executable, "-c", "from srl.cli import report; report()", str(folder)]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-    after = psutil.Process().cpu_times()
-    cpu = after.children_user + after.children_system - before.children_user - before.children_system
-    return time.perf_counter() - started, cpu
+    return time.perf_counter() - started
 
 
 def main() -> None:
@@ -82,13 +79,12 @@ def main() -> None:
     parser.add_argument("--episodes", type=int, default=1000)
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the sweeps and their reports here")
     arguments = parser.parse_args()
-    print("| runs | conditions | seconds | CPU seconds |\n|---|---|---|---|")
+    print("| runs | conditions | seconds |\n|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         for runs in arguments.runs:
             folder = (arguments.keep or Path(scratch)) / f"{runs}-runs"
             write_sweep(folder, runs, arguments.seeds, arguments.episodes)
-            wall, cpu = time_report(folder)
-            print(f"| {runs:,} | {-(-runs // arguments.seeds):,} | {wall:.1f} | {cpu:.1f} |", flush=True)
+            print(f"| {runs:,} | {-(-runs // arguments.seeds):,} | {time_report(folder):.1f} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ import pytest
 
 from srl.core.errors import UserError
 from srl.reporting.report import write_report
-from srl.reporting.report.charts import env_charts
+from srl.reporting.report.charts import env_charts, render_all
 from srl.reporting.report.conditions import find_conditions
 from srl.reporting.report.latex import escape
 from srl.reporting.report.runs import find_runs
@@ -166,6 +166,14 @@ def test_many_conditions_are_split_over_charts(add_run, sweep):
         "grid",
     ]
     assert "cae + dqn, 2 to 4" in charts[0].caption
+
+
+def test_charts_drawn_by_several_processes_are_the_same(add_run, sweep, monkeypatch):
+    add_run(0, steps=None)
+    add_run(0, {"encoder.name": AWKWARD}, steps=None)
+    (chart,) = env_charts("grid", find_conditions(find_runs([sweep])))
+    monkeypatch.setattr("srl.reporting.report.charts.CHARTS_A_WORKER", 1)
+    assert render_all([chart], "pdf", "svg") == [chart.render("pdf", "svg")]
 
 
 def test_a_folder_with_no_run_is_refused(tmp_path):

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+import joblib
 import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
@@ -27,6 +28,7 @@ COLOURS = (
 MARKERS = "osD^vP*X"
 WIDTH, ROW_HEIGHT, LEGEND_LINE = 11.0, 2.55, 0.21  # inches
 LEGEND_CHARACTERS = 130
+CHARTS_A_WORKER = 12  # fewer would not repay a process's start
 STYLE: Any = {
     "text.parse_math": False,  # labels hold users' text
     "text.usetex": False,
@@ -76,6 +78,11 @@ class Chart:
         return [file.getvalue() for file in files.values()]
 
 
+def render_all(charts: Sequence[Chart], *formats: str) -> list[list[bytes]]:
+    workers = min(joblib.cpu_count(), 1 + len(charts) // CHARTS_A_WORKER)
+    return joblib.Parallel(workers)(joblib.delayed(chart.render)(*formats) for chart in charts)
+
+
 def env_charts(env: str, conditions: Sequence[Condition]) -> Iterator[Chart]:
     """Curves are split by agent, and then evenly, until each chart has a colour for each condition."""
     learners = [condition for condition in conditions if _with_episodes(condition)]
@@ -103,7 +110,7 @@ def _cut_note(conditions: Sequence[Condition]) -> str:
     return f" Runs differ in their number of episodes: {'; '.join(cuts)}." if cuts else ""
 
 
-def _short_number(value: float, _position: int) -> str:
+def _short_number(value: float, _position: float) -> str:
     for size, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (0, "")):
         if abs(value) >= size:
             return f"{round(value / (size or 1), 10) + 0:g}{suffix}".replace("-", "−")
@@ -119,7 +126,7 @@ def _sheet(rows: int, columns: int, legend: dict[str, Line2D]) -> tuple[Figure, 
     height = ROW_HEIGHT * rows + LEGEND_LINE * lines + 0.25
     figure = Figure((WIDTH, height))
     bottom = (LEGEND_LINE * lines + 0.7) / height
-    figure.subplots_adjust(0.065, bottom, 0.98, 1 - 0.3 / height, wspace=0.11 * columns, hspace=0.5)
+    figure.subplots_adjust(0.068, bottom, 0.98, 1 - 0.3 / height, wspace=0.115 * columns, hspace=0.5)
     ncols = math.ceil(len(labels) / down)
     figure.legend(legend.values(), labels, loc="lower center", ncols=ncols, frameon=False, labelspacing=0.4)
     return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
@@ -128,10 +135,9 @@ def _sheet(rows: int, columns: int, legend: dict[str, Line2D]) -> tuple[Figure, 
 def _label(axes: Axes, title: str, x_label: str, y_label: str) -> None:
     axes.set(title=title, xlabel=x_label, ylabel=y_label)
     axes.xaxis.set_label_coords(0.5, -0.17)
-    axes.yaxis.set_label_coords(-0.5 / (axes.get_position().width * WIDTH), 0.5)
     for axis in (axes.xaxis, axes.yaxis):
         if axis.get_scale() == "linear":
-            axis.set_major_locator(MaxNLocator(3 if axis is axes.xaxis else 5, steps=[1, 2, 2.5, 5, 10]))
+            axis.set_major_locator(MaxNLocator(3 if axis is axes.xaxis else 5, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(_short_number)
         axis.set_minor_locator(NullLocator())
 
@@ -196,11 +202,13 @@ def _scatter_figure(conditions: Sequence[Condition], scatters: Sequence[tuple[st
 
     legend = {encoder: Line2D([], [], **look(index, 0)) for index, encoder in enumerate(encoders)}
     for index, agent in enumerate(agents if len(agents) > 1 else []):
-        legend[f"agent: {agent or 'none'}"] = Line2D([], [], **look(0, index) | {"color": "#555555"})
+        key = legend[f"agent: {agent or 'none'}"] = Line2D([], [], **look(0, index))
+        key.set_color("#555555")
     figure, cells = _sheet(1, len(scatters), legend)
     for axes, (title, x_key, y_key) in zip(cells, scatters, strict=True):
         points = _points(conditions, x_key, y_key)
-        if x_key == "encoder/frames" and max(x for x, _ in points.values()) > 100:
+        xs = [x for x, _ in points.values()]
+        if x_key == "encoder/frames" and max(xs) > 100 * max(1, min(xs)):
             axes.set_xscale("symlog", linthresh=10)
         for condition, point in points.items():
             axes.plot(*point, **look(encoders.index(condition.encoder), agents.index(condition.agent)))

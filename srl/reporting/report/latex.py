@@ -2,6 +2,7 @@
 
 from srl.reporting.report.tables import Cell, Table
 
+MOST_WIDE_COLUMNS = 3  # with more, an interval goes under its value, so that the table fits a page
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # a row's end would take these as its options
@@ -23,13 +24,15 @@ def escape(text: str) -> str:
     return text.translate(ESCAPES)
 
 
-def _cell(cell: Cell, shows_seeds: bool) -> str:
+def _cell(cell: Cell, shows_seeds: bool, stacked: bool) -> str:
     text = escape(cell.text)
     if cell.best:
         text = rf"\textbf{{\boldmath {text}}}"
     notes = ", ".join(filter(None, [cell.seeds if shows_seeds else "", cell.warning]))
-    small = " ".join(filter(None, [cell.interval, f"({notes})" if notes else ""]))
-    return rf"{text} {{\scriptsize {escape(small)}}}" if small else text
+    small = [rf"{{\scriptsize {escape(part)}}}" for part in (cell.interval, notes and f"({notes})") if part]
+    if stacked and small:
+        return r"\begin{tabular}[t]{@{}r@{}}" + r"\\[-3pt]".join([text, *small]) + r"\end{tabular}"
+    return " ".join([text, *small])
 
 
 def to_latex(table: Table) -> str:
@@ -37,6 +40,7 @@ def to_latex(table: Table) -> str:
     seeds = [cell.seeds for row in table.rows for cell in row if cell.seeds]
     usual = max(dict.fromkeys(seeds), key=seeds.count, default="")
     columns = len(table.header)
+    stacked = columns > MOST_WIDE_COLUMNS
     footer = rf"\multicolumn{{{columns}}}{{l}}{{\scriptsize {usual} unless marked}} \\"
     lines = [
         f"% {escape(table.subject)}: {escape(table.title)}. {escape(table.caption)}",
@@ -44,7 +48,10 @@ def to_latex(table: Table) -> str:
         r"\toprule",
         " & ".join(map(escape, table.header)) + r" \\",
         r"\midrule",
-        *(" & ".join(_cell(cell, cell.seeds != usual) for cell in row) + r" \\" for row in table.rows),
+        *(
+            " & ".join(_cell(cell, cell.seeds != usual, stacked) for cell in row) + r" \\"
+            for row in table.rows
+        ),
         r"\bottomrule",
         *([footer] if usual else []),
         r"\end{tabular}",

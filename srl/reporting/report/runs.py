@@ -92,7 +92,7 @@ def _read(folder: RunFolder, name: str) -> Run:
 
 
 def _flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in config.items():
         flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
@@ -129,4 +129,4 @@ def _read_episodes(folder: RunFolder, expected: int) -> Episodes | None:
     ticks, seconds = _read_columns(folder.clock_file, "env_steps", "seconds")
     if not len(ticks) or ticks[-1] < env_steps[-1]:
         raise UserError(f"{folder.clock_file.name} ends before the last episode.")
-    return Episodes(returns, steps, env_steps, np.interp(env_steps, ticks, seconds))
+    return Episodes(returns, steps, env_steps, np.asarray(np.interp(env_steps, ticks, seconds)))

@@ -67,7 +67,7 @@ def env_tables(env: str, conditions: Sequence[Condition], scores: Scores) -> Ite
         if not values:
             continue
         decimals = _decimals(list(values.values()))
-        cells = {}
+        cells: dict[tuple[str, str], Cell] = {}
         for column in group(learners, lambda c: c.agent).values():
             rivals = {round(values[c], decimals) for c in column if c in values}
             best = pick(rivals) if len(rivals) > 1 else None

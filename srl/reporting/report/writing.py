@@ -12,7 +12,7 @@ import pandas as pd
 
 from srl.core.files import replacing, write_text
 from srl.reporting.report import results
-from srl.reporting.report.charts import Chart, env_charts
+from srl.reporting.report.charts import Chart, env_charts, render_all
 from srl.reporting.report.conditions import as_text, find_conditions, group
 from srl.reporting.report.latex import to_latex
 from srl.reporting.report.runs import STATUSES, find_runs
@@ -41,13 +41,17 @@ def write_report(folders: Sequence[Path]) -> Report:
     (top / FILES).mkdir(exist_ok=True)
     _write(report, "results.csv", results.to_csv(report.runs).encode())
     _write(report, f"{FILES}/conditions.csv", results.to_csv(report.conditions).encode())
+    by_env = group(conditions, lambda condition: condition.env)
+    charts = {env: list(env_charts(env, members)) for env, members in by_env.items()}
+    report.charts.extend(chart for own in charts.values() for chart in own)
+    rendered = dict(zip(report.charts, render_all(report.charts, "pdf", "svg"), strict=True))
     envs = [
         {
             "name": env,
             "tables": [_add_table(report, table) for table in env_tables(env, members, scores)],
-            "charts": [_add_chart(report, chart) for chart in env_charts(env, members)],
+            "charts": [_add_chart(report, chart, *rendered[chart]) for chart in charts[env]],
         }
-        for env, members in group(conditions, lambda condition: condition.env).items()
+        for env, members in by_env.items()
     ]
     counts = Counter(run.status for run in runs)
     templates = jinja2.Environment(
@@ -92,9 +96,7 @@ def _add_table(report: Report, table: Table) -> tuple[Table, str]:
     return table, _write(report, f"{FILES}/table-{_stem(table)}.tex", to_latex(table).encode())
 
 
-def _add_chart(report: Report, chart: Chart) -> tuple[Chart, str, str]:
-    pdf, svg = chart.render("pdf", "svg")
-    report.charts.append(chart)
+def _add_chart(report: Report, chart: Chart, pdf: bytes, svg: bytes) -> tuple[Chart, str, str]:
     return chart, _write(report, f"{FILES}/figure-{_stem(chart)}.pdf", pdf), base64.b64encode(svg).decode()
 
 
