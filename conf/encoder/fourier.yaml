@@ -1,2 +1,3 @@
 _target_: srl.encoders.controls.Fourier
 order: 3
+normalise: ${setting:false}

@@ -32,7 +32,7 @@ def check_raw_size(source: object, size: Sequence[int]) -> None:
 def plan_frames(
     group: str, raw_size: tuple[int, int], colour: bool, size: Sequence[int] | int | None, grey: bool | None
 ) -> ObservationSpec:
-    """With no `size`, a side longer than 80 shrinks to 80. With no `grey`, only shrunken frames lose colour."""
+    """With no `size`, a side over 80 shrinks to 80. With no `grey`, only shrunken frames lose colour."""
     if size is None:
         size = [min(side, DEFAULT_SIDE) for side in raw_size]
     height, width = checks.pair(f"{group}.size", size)

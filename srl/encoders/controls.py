@@ -66,7 +66,8 @@ class Fourier(TrueState):
 
     coefficients: torch.Tensor
 
-    def __init__(self, spec: ObservationSpec, order: int = 3) -> None:
+    def __init__(self, spec: ObservationSpec, order: int = 3, normalise: bool = False) -> None:
+        """With `normalise`, the squared norm is near 1 in every state, visited or not."""
         super().__init__(spec)
         n_factors, order = len(spec.factor_names), checks.count("encoder.order", order)
         self.n_features = (order + 1) ** n_factors
@@ -75,11 +76,12 @@ class Fourier(TrueState):
                 f"Order {order} over {n_factors} factors gives {self.n_features:,} features; the limit is "
                 f"{MAX_FOURIER_FEATURES:,}. Lower encoder.order, or use encoder=state."
             )
+        self.gain = math.sqrt(2 / self.n_features) if checks.flag("encoder.normalise", normalise) else 1.0
         coefficients = torch.tensor(list(itertools.product(range(order + 1), repeat=n_factors)))
         self.register_buffer("coefficients", math.pi * coefficients.T.float())
 
     def forward(self, factors: torch.Tensor) -> torch.Tensor:
-        return torch.cos(super().forward(factors) @ self.coefficients)
+        return self.gain * torch.cos(super().forward(factors) @ self.coefficients)
 
 
 class OneHot(Encoder):

@@ -64,7 +64,8 @@ def _make(env_id: str, kwargs: Mapping[str, Any], max_steps: int | None) -> gymn
         raise UserError(f"env.id={env_id} refused env.kwargs={dict(kwargs)}: {error}") from error
     if "rgb_array" in env.metadata.get("render_modes", ()):
         env.close()
-        env = gymnasium.make(env_id, **options | {"render_mode": "rgb_array"})
+        options["render_mode"] = "rgb_array"
+        env = gymnasium.make(env_id, **options)
     assert env.spec is not None
     if env.spec.max_episode_steps or "max_num_frames_per_episode" in env.spec.kwargs:
         return env

@@ -89,7 +89,7 @@ class StateReader:
 
 
 class ImageReader:
-    """Gives uint8 (height, width) or (height, width, 3), from the largest observed image or from `render()`."""
+    """Gives uint8 (height, width) or (height, width, 3): the largest observed image, or `render()`."""
 
     def __init__(self, env: gymnasium.Env, origin: str, label: str) -> None:
         checks.choice("frames", origin, FRAME_ORIGINS)

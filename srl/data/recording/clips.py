@@ -21,6 +21,15 @@ IMAGES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".gif", ".p
 VIDEOS = (".mp4", ".m4v", ".mov", ".mkv", ".avi", ".webm", ".mpg", ".mpeg", ".wmv")
 ARRAYS = (".npy", ".npz")
 CHANNEL_COUNTS = (1, 3, 4)
+BAD_CONTENT = (
+    OSError,
+    ValueError,
+    EOFError,
+    SyntaxError,
+    zipfile.BadZipFile,
+    zlib.error,
+    Image.DecompressionBombError,
+)
 DEEP_MODES = ("I", "F")  # the first letter of Pillow's modes with more than 8 bits
 
 
@@ -58,9 +67,7 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (
-        OSError, ValueError, EOFError, SyntaxError, zipfile.BadZipFile, zlib.error, Image.DecompressionBombError,
-    ) as error:  # fmt: skip
+    except BAD_CONTENT as error:
         raise _unreadable(path, error) from error
 
 
@@ -194,8 +201,8 @@ def _array_clip(path: Path, key: str | None) -> Clip:
     height, width, channels = (*frame_shape[planar:], frame_shape[0] if planar else 1, 1, 1)[:3]
     if not 2 <= len(shape) <= 5 or channels not in CHANNEL_COUNTS or 0 in shape:
         raise UserError(
-            f"{path} holds an array shaped {shape}. Frames must be (n, height, width), with an optional axis of "
-            "1, 3 or 4 channels before the height or after the width."
+            f"{path} holds an array shaped {shape}. Frames must be (n, height, width), with an optional "
+            "axis of 1, 3 or 4 channels before the height or after the width."
         )
     if fortran:
         mend = "Save np.ascontiguousarray(frames), which streams."
@@ -217,7 +224,7 @@ def _array_clip(path: Path, key: str | None) -> Clip:
 def _decode_array(
     path: Path, key: str | None, frame_shape: tuple[int, ...], planar: bool
 ) -> Iterator[np.ndarray]:
-    """Plain reads keep memory flat, where a memory map would grow, and work inside a compressed archive."""
+    """Plain reads keep memory flat, unlike a memory map, and work inside a compressed archive."""
     with _open_array(path, key) as (file, shape, fortran, dtype):
         size = math.prod(frame_shape)
         frames: Any = (

@@ -20,7 +20,7 @@ _natural = natsort_keygen(alg=ns.PATH | ns.IGNORECASE)
 
 
 def _walk(folder: Path, above: tuple[Path, ...] = ()) -> Iterator[Path]:
-    """A folder's files and then its subfolders', each in natural order. Links are followed, but not in loops."""
+    """A folder's files, then its subfolders', in natural order. Links are followed, but not in loops."""
     if folder.resolve() in above:
         return
     entries = sorted(path for path in folder.iterdir() if not path.name.startswith((".", *SYSTEM_FOLDERS)))

@@ -21,6 +21,7 @@ NOT_FACTORS = ("", "unnamed0", "episode", *COUNTERS)
 HEAD_ROWS = 50
 LARGEST = float(np.finfo(np.float32).max)
 NUMBER = re.compile(r"[+-]?(?:\d[\d.,' ]*|[.,]\d+)(?:e[+-]?\d+)?%?")
+WITH_UNIT = re.compile(r"[+-]?[\d.,]*\d ?[a-z°/]+")
 GROUPED = {mark: re.compile(rf"[+-]?[1-9]\d{{0,2}}(?:[{mark}' ]\d{{3}})+(?![\d{mark}])") for mark in ".,"}
 
 
@@ -44,16 +45,18 @@ def read_labels(
     """
     header, rows = _read_table(path)
     if len(rows) != n_frames:
+        wordy = [row.line for row in rows if not any(map(_is_number, row.cells))]
         raise UserError(
             f"{path} has {len(rows):,} rows below its header, and the recording has {n_frames:,} frames. "
-            "Give one row for each frame."
+            + (f"Line {wordy[0]} holds no number. " if wordy else "")
+            + "Give one row for each frame."
         )
     columns = [[row.cells[index] for row in rows] for index in range(len(header))]
     order = _frame_order(path, header, columns, files)
     factors = [
         (name, [_plain(cell) for cell in cells])
         for name, cells in zip(header, columns, strict=True)
-        if _squeezed(name) not in NOT_FACTORS and any(map(_is_number, cells))
+        if _squeezed(name) not in NOT_FACTORS and _is_measured(cells)
     ]
     if not factors:
         raise UserError(f"{path} has no named column of numbers. Give one column for each factor.")
@@ -114,7 +117,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _header_index(rows: list[list[str]]) -> int | None:
-    """The fullest row of words with numbers somewhere below it. Titles are shorter, and ties go to the lower."""
+    """The fullest row of words above the numbers. Titles are shorter, and ties go to the lower row."""
     numeric = [any(map(_is_number, cells)) for cells in rows]
     filled = [sum(_plain(cell) not in MISSING for cell in cells) for cells in rows]
     for index in range(len(rows)):
@@ -133,7 +136,7 @@ def _header_index(rows: list[list[str]]) -> int | None:
 def _frame_order(
     path: Path, header: list[str], columns: list[list[str]], files: Sequence[Path]
 ) -> np.ndarray:
-    """For each frame, its row. A spreadsheet sorts frame10 before frame2, so rows cannot be trusted to follow."""
+    """For each frame, its row. The two orders can differ: a spreadsheet sorts frame10 before frame2."""
     suffixes = tuple({file.suffix.lower() for file in files})
     for cells in columns:
         if all(cell.lower().endswith(suffixes) for cell in cells) and len(set(cells)) == len(cells):
@@ -167,6 +170,11 @@ def _plain(cell: str) -> str:
 def _is_number(cell: str) -> bool:
     cell = _plain(cell)
     return cell in FLAGS or NUMBER.fullmatch(cell) is not None
+
+
+def _is_measured(cells: list[str]) -> bool:
+    """Numbers with units count, so that their column is refused by name and not passed over as text."""
+    return any(map(_is_number, cells)) or all(WITH_UNIT.fullmatch(_plain(cell)) for cell in cells)
 
 
 def _decimal_mark(path: Path, cells: list[str]) -> str:

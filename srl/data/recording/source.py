@@ -134,6 +134,6 @@ def _prepare(image: np.ndarray, spec: ObservationSpec) -> np.ndarray:
 def _check_disk(folder: Path, needed: int) -> None:
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(
-            f"The prepared frames need {needed / 1e9:,.1f} GB in {folder.parent}, and {free / 1e9:,.1f} GB is free. "
-            "Raise data.every, lower data.size, or move cache_dir."
+            f"The prepared frames need {needed / 1e9:,.1f} GB in {folder.parent}, and "
+            f"{free / 1e9:,.1f} GB is free. Raise data.every, lower data.size, or move cache_dir."
         )

@@ -1,0 +1,3 @@
+_target_: foreground.Foreground
+rows: 2
+columns: 10

@@ -1,0 +1,73 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from srl.core.errors import UserError
+from srl.data.recording.labels import read_labels
+
+FILES = [Path(f"take/frame{number}.png") for number in (1, 2, 10)]
+
+
+def read(tmp_path, text, encoding="utf-8", **options):
+    (tmp_path / "labels.csv").write_text(text, encoding=encoding, newline="")
+    return read_labels(tmp_path / "labels.csv", 3, FILES, **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y\n1.5,-2\n1200,0\n3,1\n",
+        "\ufeffx,y\r\n1.5,-2\r\n1200,0\r\n3,1",
+        "x;y\n1,5;-2\n1.200;0\n3;1\n",
+        "sep=;\nx;y\n1,5;-2\n1 200;0\n3;1\n",
+        "x\ty\n1.5\t−2\n1.2E3\tFALSE\n3\tTRUE\n",
+        'x, y\n1.5, -2\n"1,200", 0\n3, 100%\n',
+        "Run 7,,\nExported,2024,\n,,\nx,y,note\n1.5,-2,a;b\n\n1200,0,\n3,1,c\n,,\n",
+        "# x,y\n1.5,-2\n1200,0\n# a pause\n3,1\n",
+        ",x,y\n0,1.5,-2\n1,1200,0\n2,3,1\n",
+        "Frame,x,y\n10,3,1\n1,1.5,-2\n2,1200,0\n",
+        "file,x,y\nframe1.png,1.5,-2\nC:\\take\\FRAME10.PNG,3,1\nframe2.png,1200,0\n",
+    ],
+)
+def test_files_as_people_save_them_give_the_same_labels(tmp_path, text):
+    labels = read(tmp_path, text)
+    assert labels.names == ("x", "y")
+    assert labels.values.tolist() == [[1.5, -2], [1200, 0], [3, 1]]
+
+
+def test_one_column_under_a_title(tmp_path):
+    labels = read(tmp_path, "My labels\nangle\n1\n2\n3\n")
+    assert labels.names == ("angle",) and labels.values.ravel().tolist() == [1, 2, 3]
+
+
+def test_gaps_and_the_decimal_mark_are_options(tmp_path):
+    labels = read(tmp_path, "x;y\n1,234;\n2;NaN\n3;4\n", decimal=",", gaps=True)
+    np.testing.assert_allclose(labels.values, [[1.234, np.nan], [2, np.nan], [3, 4]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x\n1\n2\n", "2 rows.*3 frames"),
+        ("x,y\nm,m\n1,1\n2,2\n3,3\n", "Line 2 holds no number"),
+        ("1,2\n3,4\n5,6\n", "needs a header"),
+        ("", "needs a header"),
+        ("x,y\n1,2\n3,NaN\n5,6\n", "line 3, column y.*NaN.*label_gaps"),
+        ("x,y\n1,2\n3,inf\n5,6\n", "infinite"),
+        ("x,y\n1,2\n3,four\n5,6\n", "line 3, column y: 'four'"),
+        ("x,y\n1,2 cm\n3,4 cm\n5,6 cm\n", "'2 cm' is not a number"),
+        ("x;y\n1,234;2\n3;4\n5;6\n", "1,234.*data.decimal"),
+        ("x\n1,5\n2,5\n3,5\n", "2 cells under a header of 1"),
+        ("x,x\n1,2\n3,4\n5,6\n", "two columns named x"),
+        ("file,x\nframe1.png,1\nframe2.png,2\nframe3.png,3\n", "no row for frame10.png"),
+    ],
+)
+def test_bad_labels_name_the_cause_and_the_file(tmp_path, text, message):
+    with pytest.raises(UserError, match=rf"labels\.csv.*{message}"):
+        read(tmp_path, text)
+
+
+def test_another_encoding_is_refused_with_the_mend(tmp_path):
+    with pytest.raises(UserError, match="Save it as CSV UTF-8"):
+        read(tmp_path, "x\n1\n2\n3\n", encoding="utf-16")

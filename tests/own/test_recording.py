@@ -1,0 +1,197 @@
+import tracemalloc
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+import srl
+from srl.core.errors import UserError
+from srl.data.recording import footage
+from srl.data.recording.source import Recording, hold_out
+
+
+def moving_square(n_frames):
+    """Colour frames, and the square's column in each."""
+    x = np.rint(10 + 10 * np.sin(np.arange(n_frames) / 3)).astype(int)
+    frames = np.full((n_frames, 16, 24, 3), 30, np.uint8)
+    for frame, column in zip(frames, x, strict=True):
+        frame[6:10, column : column + 4] = (255, 120, 7)
+    return frames, x
+
+
+FRAMES, X = moving_square(30)
+GREY = FRAMES[..., 0]
+
+
+def save_images(folder, frames, suffix=".png"):
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, frame in enumerate(frames):
+        Image.fromarray(frame).save(folder / f"frame{number}{suffix}")
+    return folder
+
+
+def save_video(path, frames, codec="ffv1", pixels="bgr0"):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream(codec, rate=25)
+        stream.height, stream.width, stream.pix_fmt = *frames.shape[1:3], pixels
+        for frame in frames:
+            container.mux(stream.encode(av.VideoFrame.from_ndarray(frame, format="rgb24")))
+        container.mux(stream.encode())
+    return path
+
+
+def save_array(path, array):
+    np.save(path, array)
+    return path
+
+
+def all_frames(path, **options):
+    found = Recording(path, **options).footage
+    return np.stack(list(found.frames(np.ones(len(found), bool))))
+
+
+def load(folder, path, **options):
+    def store(fill):
+        fill(folder)
+        return folder
+
+    return Recording(path, **options).load(None, 0, store, lambda done, total: None)
+
+
+def test_pngs_a_lossless_video_and_an_array_give_the_same_encoder(tmp_path, train):
+    frames, x = moving_square(120)
+    (tmp_path / "x.csv").write_text("x\n" + "\n".join(map(str, x)))
+    features = []
+    for path in (
+        save_images(tmp_path / "pngs", frames),
+        save_video(tmp_path / "take.mkv", frames),
+        save_array(tmp_path / "take.npy", frames),
+    ):
+        options = [f"data.path={path}", f"data.labels={tmp_path / 'x.csv'}", "data.size=[8,24]"]
+        summary, run = train("data=recording", *options, "encoder=pca", config="train_encoder")
+        assert not summary["encoder/cached"] and summary["probe/r2/x"] > 0.99
+        features.append(srl.load_encoder(run.encoder_file).encode(frames))
+    assert features[0].std() > 0
+    np.testing.assert_array_equal(features[1:], [features[0]] * 2)
+
+
+def test_a_messy_folder_reads_in_natural_order(tmp_path):
+    with_alpha = np.concatenate([FRAMES, np.full_like(FRAMES[..., :1], 200)], axis=3)
+    save_images(tmp_path / "take10", FRAMES[12:])
+    save_images(tmp_path / "Take2", with_alpha[:12], ".PNG")
+    for stray in ("Thumbs.db", "notes.txt", "._frame1.png", ".DS_Store"):
+        (tmp_path / "Take2" / stray).write_bytes(b"stray")
+    np.testing.assert_array_equal(all_frames(tmp_path), FRAMES)
+    assert np.flatnonzero(Recording(tmp_path).footage.first).tolist() == [0, 12]
+
+
+@pytest.mark.parametrize("white", [4095, 65535])
+def test_deep_images_are_scaled_as_one_recording(tmp_path, white):
+    frames = np.concatenate([np.ones_like(GREY[:1]), GREY])
+    save_images(tmp_path, np.rint(frames * (white / 255)).astype(np.uint16))
+    np.testing.assert_array_equal(all_frames(tmp_path), frames)
+
+
+@pytest.mark.parametrize(
+    ("array", "expected"),
+    [
+        (GREY, GREY),
+        (GREY[:, None], GREY),
+        (FRAMES.transpose(0, 3, 1, 2), FRAMES),
+        (FRAMES / 255, FRAMES),
+        (FRAMES.astype(np.int64), FRAMES),
+        (np.asfortranarray(FRAMES), FRAMES),
+        (FRAMES.reshape(3, 10, 16, 24, 3), FRAMES),
+    ],
+)
+def test_arrays_of_every_form(tmp_path, array, expected):
+    np.savez_compressed(tmp_path / "a.npz", obs=array, actions=X)
+    for path in (save_array(tmp_path / "a.npy", array), tmp_path / "a.npz"):
+        np.testing.assert_array_equal(all_frames(path), expected)
+
+
+def test_a_lossy_video_and_a_stack_of_pages(tmp_path):
+    video = save_video(tmp_path / "a.MP4", FRAMES, "mpeg4", "yuv420p")
+    assert np.abs(all_frames(video).astype(int) - FRAMES).mean() < 12
+    first, *rest = map(Image.fromarray, GREY)
+    first.save(tmp_path / "a.tif", append_images=rest)
+    np.testing.assert_array_equal(all_frames(tmp_path / "a.tif"), GREY)
+
+
+def test_whole_episodes_are_held_out_and_labels_stay_with_their_frames(tmp_path):
+    np.savez(tmp_path / "a.npz", frames=GREY, following=GREY, first=np.isin(np.arange(30), [0, 11, 23]))
+    (tmp_path / "x.csv").write_text("row\n" + "\n".join(map(str, range(30))))
+    split = load(tmp_path, tmp_path / "a.npz", labels=tmp_path / "x.csv", every=2)
+    assert split.test.factors.ravel().tolist() == [23, 25, 27, 29]
+    rows = split.train.factors.ravel().astype(int)
+    assert rows.tolist() == [*range(0, 11, 2), *range(11, 23, 2)]
+    assert rows[split.train.first].tolist() == [0, 11]
+    np.testing.assert_array_equal(split.train.frames[:][..., 0], GREY[rows])
+
+
+@pytest.mark.parametrize("starts", [[0], [0, 5], [0, 998]])
+def test_with_no_boundary_near_the_tail_is_held_out_after_a_gap(starts):
+    assert hold_out(np.isin(np.arange(1000), starts), 0.2) == (slice(784), slice(800, None))
+
+
+def test_changed_frames_or_labels_change_the_fingerprint(tmp_path):
+    def fingerprint(labels):
+        (tmp_path / "x.csv").write_text("x\n" + "\n".join(map(str, labels)))
+        return Recording(tmp_path, tmp_path / "x.csv").fingerprint()
+
+    save_images(tmp_path, GREY)
+    before = fingerprint(X)
+    assert fingerprint(X) == before != fingerprint(X + 1)
+    save_images(tmp_path, GREY[5:6])
+    assert fingerprint(X) != before
+
+
+def test_frames_stream(tmp_path):
+    frames = np.zeros((500, 200, 200), np.uint8)
+    np.savez_compressed(tmp_path / "a.npz", frames)
+    tracemalloc.start()
+    split = load(tmp_path, tmp_path / "a.npz")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert split.test.frames[:].shape == (100, 80, 80, 1)
+    assert peak < frames.nbytes / 10
+
+
+def cut_short(path):
+    path.write_bytes(path.read_bytes()[: path.stat().st_size * 2 // 3])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda f: None, "holds no frames"),
+        (lambda f: save_images(f, GREY[:3]), "gives 3 frames"),
+        (lambda f: save_images(save_images(f, GREY), GREY[:1, 1:]), r"frame1\.png is 24×16, but .*24×15"),
+        (lambda f: (save_images(f, GREY) / "frame7.png").write_bytes(b"x"), r"frame7\.png is damaged"),
+        (lambda f: cut_short(save_images(f, GREY) / "frame7.png"), r"frame7\.png is damaged"),
+        (lambda f: cut_short(save_video(f / "a.mkv", FRAMES)), r"a\.mkv is damaged"),
+        (lambda f: cut_short(save_video(f / "a.avi", np.tile(FRAMES, (9, 1, 1, 1)))), r"a\.avi is damaged"),
+        (lambda f: (f / "a.mp4").write_bytes(b"x"), r"a\.mp4 is damaged"),
+        (lambda f: (f / "a.npz").write_bytes(b"x"), r"a\.npz is damaged"),
+        (lambda f: cut_short(save_array(f / "a.npy", GREY)), r"a\.npy is damaged.*cut short"),
+        (lambda f: save_array(f / "a.npy", np.where(GREY > 99, np.nan, 0)), r"a\.npy has NaN.*frame 1"),
+        (lambda f: save_array(f / "a.npy", GREY - 99.0), r"a\.npy has pixels from -69"),
+        (lambda f: save_array(f / "a.npy", np.array([{}, {}])), r"a\.npy holds object values"),
+        (lambda f: save_array(f / "a.npy", X), r"a\.npy holds an array shaped \(30,\)"),
+        (lambda f: save_array(f / "a.npy", np.zeros((10, 2, 8193), bool)), "limit is 8,192 a side"),
+        (lambda f: np.savez(f / "a.npz", left=GREY, right=GREY), r"left, right.*data\.key"),
+        (lambda f: save_video(save_images(f, FRAMES) / "a.mkv", FRAMES), "different kinds"),
+    ],
+)
+def test_bad_recordings_name_the_cause_and_the_file(tmp_path, spoil, message):
+    spoil(tmp_path)
+    with pytest.raises(UserError, match=message):
+        all_frames(tmp_path)
+
+
+def test_too_many_frames_are_refused_from_the_header(tmp_path):
+    shape = (footage.MAX_FRAMES + 1, 2, 2)
+    np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.uint8, shape).flush()
+    with pytest.raises(UserError, match="2,000,001 frames, and the limit is 2,000,000"):
+        Recording(tmp_path / "a.npy")
