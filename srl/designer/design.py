@@ -89,7 +89,10 @@ class Design:
         return found
 
     def _config_value(self, option: Option) -> Any:
-        return option.to_config(option.label, _entered(self.values[option.key]))
+        value = self.values[option.key]
+        if value is None and option.may_be_empty:
+            return None
+        return option.to_config(option.label, _entered(value))
 
     def _check_layer(self, index: int) -> None:
         _entered(self.layers[index]["outputs"])

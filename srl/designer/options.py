@@ -18,6 +18,7 @@ class Option:
     to_config: Callable[[str, Any], Any]  # takes the label and the value shown, and raises if that is bad
     from_config: Callable[[Any], Any] = lambda value: value
     choices: Mapping[str, str] | None = None
+    may_be_empty: bool = False
 
 
 def _noise_variance(label: str, percent: Any) -> float:
@@ -37,6 +38,13 @@ def _choice(key: str, label: str, help: str, choices: Mapping[str, str]) -> Opti
 OPTIONS = (
     Option("data.frames", "Frames", "How many frames to train on", partial(checks.count, minimum=2)),
     Option("data.every", "Every n-th frame", "3 keeps every third frame", checks.count),
+    Option(
+        "data.episode_steps",
+        "Restart after",
+        "Steps until the game restarts, or empty for whole games. On boards, 10 covers far more ground",
+        checks.count,
+        may_be_empty=True,
+    ),
     Option(
         "encoder.pixel_noise",
         "Noise %",

@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -87,11 +88,11 @@ class Scene:
 def load_scene(source: Source) -> Scene:
     with _hydra_lock:
         config = compose_config("train_encoder", overrides(source.settings() | {"encoder": "sfa"}))
-    env = factory("env", config["env"] | config["encoder_env"], FrameEnv)()
     data = factory("data", config["data"], FrameSource)()
-    spec = data.describe(env)
-    samples = _recorded_samples(data, spec) if isinstance(data, Recording) else _played_samples(env)
-    return Scene(source, flatten(config) | {"encoder": "sfa"}, spec, data.n_frames(env), samples)
+    with closing(factory("env", config["env"] | config["encoder_env"], FrameEnv)()) as env:
+        spec = data.describe(env)
+        samples = _recorded_samples(data, spec) if isinstance(data, Recording) else _played_samples(env)
+        return Scene(source, flatten(config) | {"encoder": "sfa"}, spec, data.n_frames(env), samples)
 
 
 def _played_samples(env: FrameEnv) -> np.ndarray:

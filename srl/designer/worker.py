@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,7 +16,7 @@ import numpy as np
 from srl.core.errors import Interrupted, UserError
 from srl.core.files import write_text
 from srl.designer import export
-from srl.designer.attempts import CONFIG_FILE, EXAMPLES_FILE
+from srl.designer.attempts import CONFIG_FILE, EXAMPLES_FILE, SECONDS_TO_STOP
 from srl.encoders.files import load_encoder
 from srl.evaluation import probes
 from srl.experiments.config import compose_config
@@ -69,6 +70,8 @@ def _stop_with_the_server() -> None:
     """Our input ends when the server does, even if it is killed."""
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
+    time.sleep(SECONDS_TO_STOP)
+    os._exit(1)
 
 
 def main() -> None:

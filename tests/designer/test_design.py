@@ -8,6 +8,7 @@ from srl.core.errors import UserError
 from srl.core.geometry import build_network
 from srl.designer import layers
 from srl.designer.design import Design, preset
+from srl.designer.export import overrides
 from srl.designer.scenes import Game, Recorded, load_scene
 
 TABLE_5 = [{"field": 10, "stride": 2, "outputs": 32}, {"outputs": 64}]
@@ -63,6 +64,10 @@ def test_a_preset_that_does_not_tile_is_refused(nav20):
 def test_percentages_become_the_config_values(nav20):
     settings = edited(nav20, {"encoder.pixel_noise": 5, "data.test_fraction": 4}).settings()
     assert (settings["encoder.pixel_noise"], settings["data.test_fraction"]) == (0.0025, 0.04)
+
+
+def test_an_empty_restart_means_whole_games(nav20):
+    assert "data.episode_steps=null" in overrides(edited(nav20, {"data.episode_steps": None}).settings())
 
 
 def test_untouched_options_are_the_configs_own(nav20):

@@ -60,7 +60,8 @@ def test_table_5_by_clicking_gives_the_r2_of_its_exported_command(open_tab, serv
     expect(first).to_contain_text("3×3 = 9 nodes")
     choose(first, "Stride", 2)
     expect(first).to_contain_text("6×6 = 36 nodes")
-    field(page, "Frames").fill("6000")
+    field(page, "Frames").fill("10000")
+    field(page, "Restart after").fill("10")
     field(page, "Figures in PDF").fill("3")
     button(page, "Train").click()
     expect(statuses(page)).to_have_text(["finished"])
@@ -70,7 +71,8 @@ def test_table_5_by_clicking_gives_the_r2_of_its_exported_command(open_tab, serv
     assert config["encoder"]["layers"] == [{"field": 10, "stride": 2, "outputs": 32}, {"outputs": 64}]
     saved = r2_of(json.loads((folder / "summary.json").read_text()))
     expect(page.get_by_test_id("r2")).to_have_text([f"{r2:.3f}" for r2 in saved.values()])
-    assert min(saved["probe/r2/agent_x"], saved["probe/r2/agent_y"]) > 0.7
+    assert len(saved) == 4
+    assert min(saved.values()) > 0.9
     expect(page.get_by_alt_text("True against predicted")).to_be_visible()
     page.locator(".q-slider").click()
     expect(page.get_by_text(re.compile(r"Held-out frame (99|10\d) of 200"))).to_be_visible()

@@ -1,6 +1,7 @@
 """The table of attempts, and the one that is chosen from it."""
 
 from collections.abc import Callable
+from pathlib import Path
 from statistics import fmean
 
 from nicegui import ui
@@ -61,7 +62,8 @@ class HistoryPanel:
         with self._result.clear():
             with ui.row(wrap=False).classes("items-center gap-2"):
                 widgets.heading(f"Attempt {attempt.number} {attempt.status}")
-                where = f"Saved in {attempt.folder.path}" if attempt.status == "finished" else ""
+                folder = Path(attempt.design.save_to, attempt.folder.path.name)
+                where = f"Saved in {folder}" if attempt.status == "finished" else ""
                 widgets.note(where).classes("flex-1 wrap-anywhere")
                 self._draw_buttons(attempt)
             if attempt.status == "failed":

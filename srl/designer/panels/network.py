@@ -14,9 +14,9 @@ from srl.designer.panels import widgets
 from srl.designer.pictures import fields_svg, layer_colour
 
 PRESET_BUTTONS = {
-    "table5": ("Table 5", "The thesis's network for 20×20 frames"),
-    "table6": ("Tables 6 and 7", "The thesis's network for 80×80 frames"),
-    "shallow": ("Shallow", "For 80×80 frames with objects of a pixel or two"),
+    "table5": ("Table 5 (20×20)", "The network of Brkic's thesis for 20×20 frames"),
+    "table6": ("Tables 6, 7 (80×80)", "The network of Brkic's thesis for 80×80 frames"),
+    "shallow": ("Shallow (80×80)", "For 80×80 frames with objects of a pixel or two"),
 }
 
 

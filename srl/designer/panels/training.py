@@ -17,13 +17,12 @@ class TrainingPanel:
         self._form = ui.grid(columns=2).classes("gap-2 items-start")
         self._inputs: dict[str, ui.number | ui.select | ui.input] = {}
         dialog = ExportDialog()
-        ui.space()
-        self._blocked = widgets.note("To train, the frames must load and no field may be red.")
         with ui.row(wrap=False).classes("gap-2"):
             self._train = ui.button("Train", icon="play_arrow", on_click=self._start)
             self._train.props("unelevated no-caps").classes("flex-1")
             self._export = widgets.button("Export design", lambda: dialog.show(editor.design))
             self._export.classes("self-center")
+        self._blocked = widgets.note()
         # Below Train and not in its place, so that a double click does not cancel.
         with ui.row(wrap=False).classes("gap-2 items-center") as self._progress:
             with ui.column().classes("flex-1 gap-1 items-stretch"):
@@ -41,6 +40,7 @@ class TrainingPanel:
         attempt, is_ready = self.studio.running, self.editor.is_ready
         self._train.enabled = is_ready and attempt is None
         self._export.enabled, self._blocked.visible = is_ready, not is_ready
+        self._blocked.text = "To train, mend what is red." if self.editor.problems else "Waiting for frames."
         self._progress.visible = attempt is not None
         if attempt:
             progress = attempt.progress

@@ -69,4 +69,4 @@ def picture(url: str, description: str) -> ui.element:
 
 
 def frame_picture(frame: np.ndarray, description: str) -> ui.element:
-    return picture(frame_url(frame), description).classes("pixels")
+    return picture(frame_url(frame), description).classes("pixels ring ring-slate-200")
