@@ -84,14 +84,21 @@ def designer() -> None:
 
 
 def report() -> None:
-    parser = argparse.ArgumentParser(
-        description="Write report.html, results.csv, tables and figures into DIR."
-    )
+    parser = argparse.ArgumentParser(description="Write a report on many runs, or publish a W&B workspace.")
     parser.add_argument(
-        "folders", type=Path, nargs="+", metavar="DIR", help="runs under all go into the first"
+        "folders", type=Path, nargs="*", metavar="DIR", help="runs under all go into the first"
     )
+    parser.add_argument("--workspace", metavar="[ENTITY/]PROJECT", help="publish the ready workspace there")
     arguments = parser.parse_args()
+    if not arguments.folders and not arguments.workspace:
+        parser.error("give a DIR of runs, or --workspace")
     with _plain_errors():
-        from srl.reporting.report import write_report
+        if arguments.folders:
+            from srl.reporting.report import write_report
 
-        print(f"Report: {write_report(arguments.folders).page}")
+            print(f"Report: {write_report(arguments.folders).page}")
+        if arguments.workspace:
+            from srl.reporting.workspace import publish_workspace
+
+            entity, _, project = arguments.workspace.rpartition("/")
+            print(f"Workspace: {publish_workspace(entity or None, project)}")

@@ -8,3 +8,4 @@ initial_value: ${setting:1.0}
 epsilon_start: ${setting:0.1}
 epsilon_decay: ${setting:1.0}
 epsilon_final: ${setting:0.1}
+longest_hold: ${setting:1}

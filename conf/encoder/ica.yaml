@@ -1,13 +1,6 @@
-# Independent components of the slow features. docs/sfa.md explains each option.
-_target_: srl.encoders.sfa.encoder.SlowFeatures
-layers: ${setting:auto}
-outputs: ${setting:64}
-degree: 2
-hidden_degree: ${setting:null}
-inner: null
-pixel_noise: ${setting:1.0e-6}
-upper_noise: ${setting:1.0e-3}
-expanded_noise: ${setting:1.0e-5}
-clip: ${setting:10.0}
-clip_below_top: ${setting:0.5}
+# Independent components of the slow features.
+defaults:
+  - sfa
+  - _self_
+
 ica: true

@@ -1,4 +1,7 @@
 # Hierarchical slow feature analysis. docs/sfa.md explains each option.
+defaults:
+  - override /data@_global_.data: random_play
+
 _target_: srl.encoders.sfa.encoder.SlowFeatures
 layers: ${setting:auto}
 outputs: ${setting:64}

@@ -1,13 +1,7 @@
-# The same network, fitted by a real mdp hinet. docs/sfa.md explains each option.
-_target_: srl.encoders.sfa.encoder.SlowFeatures
-layers: ${setting:auto}
-outputs: ${setting:64}
-degree: 2
-hidden_degree: ${setting:null}
-inner: null
-pixel_noise: ${setting:1.0e-6}
-upper_noise: ${setting:1.0e-3}
+# The same network, fitted by a real mdp hinet.
+defaults:
+  - sfa
+  - _self_
+
 expanded_noise: 0.0
-clip: ${setting:10.0}
-clip_below_top: ${setting:0.5}
 solver: mdp

@@ -113,6 +113,7 @@ class Pong(Atari):
 
     flickers = False
     COURT = (34, 194, 0, 160)
+    ENEMY_APPEARS = 59  # in emulator frames
 
     def __init__(self, game: str = "pong", **protocol: Any) -> None:
         super().__init__(checks.choice("env.game", game, ["pong"]), **protocol)
@@ -121,8 +122,8 @@ class Pong(Atari):
         return replace(
             super()._describe(replace(preprocessing, crop=self.COURT, step=2)),
             factor_names=("player_y", "enemy_y", "ball_x", "ball_y"),
-            factor_low=(-12.0, -12.0, 0.0, -4.0),
-            factor_high=(172.0, 172.0, 160.0, 164.0),
+            factor_low=(-8.0, -8.0, 0.0, -4.0),
+            factor_high=(168.0, 168.0, 160.0, 164.0),
         )
 
     def _factors(self) -> np.ndarray:
@@ -130,7 +131,10 @@ class Pong(Atari):
         ball_x, enemy_y, player_y, _, _, ball_y = self.ale.getRAM()[49:55].tolist()
         in_play = ball_y != 0 and ball_x > 49
         ball = (ball_x - 48, ball_y - 46) if in_play else (np.nan, np.nan)
-        return np.array((player_y - 39, enemy_y - 41, *ball), np.float32)
+        # The enemy appears late, and between points it may leave the court by the top.
+        on_court = enemy_y > 33 and self.ale.getEpisodeFrameNumber() >= self.ENEMY_APPEARS
+        enemy = enemy_y - 41 if on_court else np.nan
+        return np.array((player_y - 39, enemy, *ball), np.float32)
 
     def _outcome(self) -> dict[str, int]:
         opponent_points, points = self.ale.getRAM()[13:15].tolist()

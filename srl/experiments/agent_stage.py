@@ -16,7 +16,6 @@ from srl.encoders.files import load_encoder
 from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
 from srl.evaluation import policy
-from srl.experiments.config import Config
 from srl.experiments.encoder_stage import check_fit
 from srl.experiments.parts import factory
 from srl.features.scaling import Statistics
@@ -26,6 +25,7 @@ from srl.reporting.plotting import save
 from srl.reporting.terminal import Display
 from srl.reporting.tracking import Tracker
 from srl.runs.checkpoint import Clock, load_checkpoint, save_checkpoint
+from srl.runs.configs import Config
 from srl.runs.folder import RunFolder, write_csv
 from srl.runs.interrupts import Interrupts
 

@@ -13,14 +13,11 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, Node, OmegaConf
 
-Config = dict[str, Any]
+from srl.runs.configs import Config
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 _TOP = _PACKAGE if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent  # a wheel, or a checkout
 CONF_DIR, SWEEPS_DIR = _TOP / "conf", _TOP / "sweeps"
-
-# These change where and how a run is recorded, never what it learns.
-INCIDENTAL_KEYS = ("cache_dir", "wandb", "resume", "accelerator", "checkpoint_seconds", "figures")
 
 
 class SweepsFolder(SearchPathPlugin):
@@ -59,17 +56,6 @@ def compose_config(name: str = "train_agent", overrides: Sequence[str] = ()) -> 
         composed = compose(name, list(overrides), return_hydra_config=True)
     HydraConfig.instance().set_config(composed)
     return resolve(OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"]))
-
-
-def decisive(config: Config) -> Config:
-    return {key: value for key, value in config.items() if key not in INCIDENTAL_KEYS}
-
-
-def flatten(config: Config, prefix: str = "") -> Config:
-    flat: Config = {}
-    for key, value in config.items():
-        flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
 
 
 def allow_imports_from(folders: Sequence[str]) -> None:

@@ -20,11 +20,11 @@ from srl.encoders.files import load_encoder, save_encoder
 from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
 from srl.evaluation import probes
-from srl.experiments.config import Config
 from srl.experiments.parts import factory, fingerprint
 from srl.features.scaling import Statistics
 from srl.reporting.terminal import Advance, Display
 from srl.runs.cache import MANIFEST, Cache, file_digest
+from srl.runs.configs import Config
 from srl.runs.folder import RunFolder, write_csv
 
 EXAMPLES = 4

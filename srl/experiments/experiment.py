@@ -11,11 +11,11 @@ from srl.core import checks
 from srl.core.errors import DivergedError, Interrupted, UserError
 from srl.encoders.files import load_encoder
 from srl.experiments.agent_stage import AgentStage
-from srl.experiments.config import Config, decisive, flatten
 from srl.experiments.encoder_stage import EncoderStage, import_own_class
 from srl.reporting import tracking
 from srl.reporting.terminal import Display
 from srl.runs.cache import digest
+from srl.runs.configs import Config, decisive, flatten
 from srl.runs.folder import RunFolder
 from srl.runs.interrupts import Interrupts
 

@@ -11,9 +11,10 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 
 from srl.core.errors import Interrupted, UserError
-from srl.experiments.config import Config, allow_imports_from, resolve
+from srl.experiments.config import allow_imports_from, resolve
 from srl.experiments.resuming import resumed_config
 from srl.reporting import terminal
+from srl.runs.configs import Config
 from srl.runs.folder import RunFolder
 
 

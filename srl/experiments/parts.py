@@ -10,8 +10,8 @@ from typing import TypeVar
 from hydra.utils import get_class
 
 from srl.core.errors import UserError
-from srl.experiments.config import Config
 from srl.runs.cache import digest, file_digest
+from srl.runs.configs import Config
 
 T = TypeVar("T")
 

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from srl.core.errors import UserError
-from srl.experiments.config import INCIDENTAL_KEYS, Config, flatten
+from srl.runs.configs import INCIDENTAL_KEYS, Config, flatten
 from srl.runs.folder import RunFolder
 
 MAY_CHANGE = (*INCIDENTAL_KEYS, "budget", "eval", "hydra")

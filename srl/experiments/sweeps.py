@@ -1,23 +1,22 @@
 """A sweep's jobs and its end. One job's failure never stops the others."""
 
 import json
-import os
 import re
+import shlex
 import shutil
 import sys
 import traceback
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.files import write_text
-from srl.experiments.config import Config
 from srl.reporting import terminal
+from srl.runs.configs import Config
 from srl.runs.folder import RunFolder
 
 OUTCOMES = ".outcomes"  # jobs may run on other machines, so they report through the sweep's folder
@@ -40,7 +39,6 @@ def run_sweep_job(hydra: Any, make_config: Callable[[], Config]) -> None:
         run = RunFolder(Path(hydra.runtime.output_dir, "" if hydra.sweep.subdir else name))
         outcome["folder"] = str(run.path)
         outcome |= experiment.run(run, terminal.Display(), hydra.overrides.task, group=sweep_dir.name)
-        outcome["hint"] = experiment.tracking_hint
     except IncompatibleError as error:
         outcome |= {"status": "skipped", "error": str(error)}
     except (UserError, OSError) as error:
@@ -53,25 +51,33 @@ def run_sweep_job(hydra: Any, make_config: Callable[[], Config]) -> None:
 
 
 class SweepEnd(Callback):
-    """Hydra turns a callback's errors into warnings, so this only notes the folder for `close_sweep`."""
+    """Hydra turns a callback's errors into warnings, so this only notes the sweep for `close_sweep`."""
 
-    folder: Path | None = None
+    folder: ClassVar[Path | None] = None
+    wandb: ClassVar[Config] = {}
 
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
-        SweepEnd.folder = Path(config.hydra.sweep.dir).resolve()
+        SweepEnd.folder, SweepEnd.wandb = Path(config.hydra.sweep.dir).resolve(), dict(config.wandb)
         shutil.rmtree(SweepEnd.folder / OUTCOMES, ignore_errors=True)
         (SweepEnd.folder / OUTCOMES).mkdir(parents=True)
 
 
 def close_sweep() -> None:
-    """If a sweep ran, print its outcomes, and exit with 1 unless every job finished or was skipped."""
+    """If a sweep ran, print its outcomes and write its report. Exits with 1 if any job failed or diverged."""
     if (folder := SweepEnd.folder) is None:
         return
-    files = sorted((folder / OUTCOMES).glob("*.json"), key=lambda file: int(file.stem))
+    files = sorted((folder / OUTCOMES).glob("[0-9]*.json"), key=lambda file: int(file.stem))
     outcomes = [json.loads(file.read_text(encoding="utf-8")) for file in files]
     terminal.print_outcomes(outcomes, folder)
-    if any("offline" in (outcome.get("hint") or "") for outcome in outcomes):
-        print(f"W&B is offline. Upload with `wandb sync {os.path.relpath(folder)}/*/wandb/offline-run-*`.")
-    statuses = Counter(outcome["status"] for outcome in outcomes)
-    if statuses["failed"] or statuses["diverged"] or not statuses["finished"]:
+    if any("folder" in outcome for outcome in outcomes):
+        from srl.reporting.report import publish_report, write_report
+
+        report = write_report([folder])
+        print(f"Report: {report.page}")
+        publish_report(report, **SweepEnd.wandb | {"group": SweepEnd.wandb["group"] or folder.name})
+    if any(folder.glob("wandb/offline-run-*")):
+        kept = shlex.quote(str(folder))
+        print(f"W&B is offline. Upload with `wandb sync {kept}/wandb/offline-* {kept}/*/wandb/offline-*`.")
+    statuses = {outcome["status"] for outcome in outcomes}
+    if statuses - {"skipped"} != {"finished"}:
         sys.exit(1)

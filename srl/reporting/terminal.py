@@ -44,8 +44,8 @@ class Terminal(Display):
     @contextmanager
     def stage(self, name: str) -> Iterator[Advance]:
         columns = (
-            TextColumn("{task.description:<18}"),
-            BarColumn(bar_width=24),
+            TextColumn("{task.description:<19}"),
+            BarColumn(bar_width=10),
             TaskProgressColumn(),
             TimeRemainingColumn(elapsed_when_finished=True),
             TextColumn("{task.fields[detail]}", markup=False),

@@ -8,6 +8,7 @@ import platform
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -100,7 +101,7 @@ class RunFolder:
 
     def config(self) -> dict[str, Any]:
         self.record()
-        return self._read(self.config_file, yaml.safe_load)
+        return self._read(self.config_file, partial(yaml.load, Loader=yaml.CSafeLoader))
 
     def summary(self) -> dict[str, Any]:
         return self._read(self.summary_file, json.loads) if self.summary_file.is_file() else {}

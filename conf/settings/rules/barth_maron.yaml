@@ -13,6 +13,7 @@ barth_maron: # section 4 and Table 1
       agent.epsilon_start: 0.1
       agent.epsilon_decay: 1.0
       agent.epsilon_final: 0.1
+      agent.longest_hold: 1
   - {when: {agent: sarsa, encoder: [sae, scae8]}, set: {agent.lr: 0.005}}
   - {when: {agent: sarsa, encoder: cae}, set: {agent.lr: 0.2}}
   - {when: {agent: sarsa, encoder: scae_agent}, set: {agent.lr: 0.0006}}

@@ -8,6 +8,7 @@ brkic:
       agent.epsilon_start: 1.0
       agent.epsilon_decay: 0.99
       agent.epsilon_final: 0.1
+      agent.longest_hold: 1
   - when: {agent: q_table}
     set: {agent.lr: 0.5, env.actions: 4, default_budget.episodes: 100}
   - {when: {agent: linear_q}, set: {features.scaling: none, agent.lr: 0.005}}
@@ -20,7 +21,9 @@ brkic:
   - when: {agent: linear_q, encoder: [sfa, sfa_mdp, ica]} # section 5.2.5
     set: {features.scaling: unit_range, agent.lr: 0.0001, default_budget.episodes: 280}
 
-  - {when: {env: nav20}, set: {data.frames: 30000, data.episode_steps: null}} # section 5.2.4
+  - when: {encoder: [sfa, sfa_mdp, ica]} # Tables 5 to 7
+    set: {encoder.layers: auto, encoder.outputs: 64, encoder.clip: 4.0, encoder.clip_below_top: null}
+  - {when: {env: nav20}, set: {data.frames: 30000, data.episode_steps: null, encoder.clip: null}} # section 5.2.4
   - {when: {env: nav80}, set: {data.frames: 15000, data.episode_steps: null}}
   - {when: {env: [pong, pong_sticky]}, set: {data.frames: 10000}} # section 5.3.2
 

@@ -23,19 +23,20 @@ class Rule(NamedTuple):
     trace_decay: float
     initial_value: float
     off_policy: bool
+    longest_hold: int = 1
 
 
 class Memory(NamedTuple):
     weights: np.ndarray  # (actions, features)
     traces: np.ndarray  # (actions, features)
     live: np.ndarray  # for sparse features: a count, then the flat indices of the traces above zero
+    held: np.ndarray  # an exploring action, and for how many more steps it is held
     q: np.ndarray  # scratch, one value an action
 
     @classmethod
     def around(cls, weights: np.ndarray) -> "Memory":
-        return cls(
-            weights, np.zeros_like(weights), np.zeros(weights.size + 1, np.int64), np.zeros(len(weights))
-        )
+        live, held = np.zeros(weights.size + 1, np.int64), np.zeros(2, np.int64)
+        return cls(weights, np.zeros_like(weights), live, held, np.zeros(len(weights)))
 
 
 @kernel
@@ -55,6 +56,20 @@ def choose_action(q: np.ndarray, epsilon: float, draw: float) -> int:
             if skip > 0 and q[action] == q[best]:
                 best, skip = action, skip - 1
     return best
+
+
+@kernel
+def _act(memory: Memory, rule: Rule, epsilon: float, draw: float) -> int:
+    """`choose_action`, but an exploring action is held for a log-uniform 1 to `longest_hold` steps."""
+    held = memory.held
+    if held[1] > 0:
+        held[1] -= 1
+        return held[0]
+    held[0] = choose_action(memory.q, epsilon, draw)
+    if draw < epsilon and rule.longest_hold > 1:
+        unused = draw / epsilon * len(memory.q) - held[0]  # uniform, whichever action was drawn
+        held[1] = int((rule.longest_hold + 1) ** unused) - 1
+    return held[0]
 
 
 @kernel
@@ -128,9 +143,10 @@ def begin_episode(
     memory: Memory, rule: Rule, values: np.ndarray, columns: np.ndarray | None, epsilon: float, draw: float
 ) -> int:
     """Forget the traces and choose the first action."""
+    memory.held[1] = 0
     _clear_traces(memory, columns)
     _evaluate(memory, rule, values, columns)
-    return choose_action(memory.q, epsilon, draw)
+    return _act(memory, rule, epsilon, draw)
 
 
 @kernel
@@ -158,7 +174,7 @@ def td_step(
     bootstrap = _evaluate(memory, rule, next_values, next_columns)
     next_action = 0
     if not rule.off_policy:
-        next_action = choose_action(memory.q, epsilon, draw)
+        next_action = _act(memory, rule, epsilon, draw)
         bootstrap = memory.q[next_action]
     target = reward if terminated else reward + rule.gamma * bootstrap
     error = target - rule.initial_value - _value(memory.weights, action, values, columns)
@@ -167,7 +183,7 @@ def td_step(
     _update(memory, action, values, columns, lr * error, rule.gamma * rule.trace_decay)
     if rule.off_policy:
         largest = _evaluate(memory, rule, next_values, next_columns)
-        next_action = choose_action(memory.q, epsilon, draw)
+        next_action = _act(memory, rule, epsilon, draw)
         if rule.trace_decay > 0 and memory.q[next_action] < largest:
             _clear_traces(memory, columns)
     return next_action

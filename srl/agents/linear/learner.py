@@ -29,6 +29,7 @@ class LinearLearner(Agent):
         epsilon_start: float = 0.1,
         epsilon_decay: float = 1.0,
         epsilon_final: float = 0.1,
+        longest_hold: int = 1,
     ) -> None:
         """`bootstrap` is sarsa or max. After n episodes, α = lr / (1 + n lr_decay) and ε = start × decayⁿ."""
         super().__init__(task, seed)
@@ -39,6 +40,7 @@ class LinearLearner(Agent):
             trace_decay=checks.fraction("agent.trace_decay", trace_decay),
             initial_value=checks.number("agent.initial_value", initial_value),
             off_policy=checks.choice("agent.bootstrap", bootstrap, ["sarsa", "max"]) == "max",
+            longest_hold=checks.count("agent.longest_hold", longest_hold),
         )
         self.epsilon_start = checks.fraction("agent.epsilon_start", epsilon_start)
         self.epsilon_decay = checks.fraction("agent.epsilon_decay", epsilon_decay)

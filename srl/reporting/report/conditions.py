@@ -10,8 +10,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from srl.reporting.report.runs import STATUSES, Run
+from srl.runs.configs import INCIDENTAL_KEYS
 
-INCIDENTAL_KEYS = ("cache_dir", "wandb", "resume", "accelerator", "checkpoint_seconds", "figures")
 FOLLOWS_SEED = "seed"
 Setup = dict[str, str]  # the keys that decide what a run learns, with their values as text
 Item = TypeVar("Item")

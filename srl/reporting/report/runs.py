@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean
@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from srl.core.errors import UserError
+from srl.runs.configs import flatten
 from srl.runs.folder import RunFolder
 
 STATUSES = ("finished", "diverged", "failed", "interrupted", "running", "damaged")
@@ -91,16 +92,9 @@ def _read(folder: RunFolder, name: str) -> Run:
     return run
 
 
-def _flatten(config: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat: dict[str, Any] = {}
-    for key, value in config.items():
-        flat |= _flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-    return flat
-
-
 def _read_config(folder: RunFolder) -> tuple[dict[str, Any], frozenset[str]]:
     """The config with the hashes of the files that it names, and the keys set on the command line."""
-    record, config = folder.record(), _flatten(folder.config())
+    record, config = folder.record(), flatten(folder.config())
     if missing := [key for key in ("seed", "env.name", "encoder.name") if key not in config]:
         raise UserError(f"{folder.config_file.name} has no {missing[0]}.")
     overrides = [override for start in record["starts"] for override in start["overrides"]]

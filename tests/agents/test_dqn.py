@@ -1,0 +1,108 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from truth import finite_task, ignore, value_iteration
+
+from srl.agents.base import Budget
+from srl.agents.dqn.agent import DQN
+from srl.agents.dqn.module import td_targets
+from srl.agents.dqn.networks import QNetwork
+from srl.agents.dqn.replay import ReplayBuffer
+from srl.core.errors import DivergedError, UserError
+from srl.encoders.controls import OneHot, Pixels
+from srl.envs.grids import GridWorld, SignpostGrid
+from srl.evaluation.policy import state_values
+
+SMALL = {"width": 32, "games": 4, "batch_size": 32, "steps_per_update": 4, "learning_starts": 100}
+
+
+def test_targets_match_hand_worked_numbers():
+    returns, discounts = torch.tensor([1.0, 2.0]), torch.tensor([0.5, 0.0])
+    values, preferences = torch.tensor([[4.0, 6.0], [9.0, 9.0]]), torch.tensor([[1.0, 0.0], [0.0, 1.0]])
+    assert td_targets(returns, discounts, values, values).tolist() == [4, 2]
+    assert td_targets(returns, discounts, values, preferences).tolist() == [3, 2]
+
+
+def test_dueling_adds_the_value_to_centred_advantages():
+    network = QNetwork(3, 2, width=1, depth=0, layer_norm=False, dueling=True, frame_shape=None)
+    network.head.weight.data, network.head.bias.data = torch.eye(3), torch.zeros(3)
+    assert network(torch.tensor([[1.0, 5.0, 10.0]])).tolist() == [[8, 12]]
+
+
+@settings(deadline=None, max_examples=40, derandomize=True)
+@given(st.integers(0, 999), st.integers(1, 4), st.integers(1, 5), st.integers(4, 60))
+def test_replay_agrees_with_a_plain_list_of_episodes(seed, depth, n_step, capacity):
+    """Each frame's code is its own number, so a sample can be traced back to its episode."""
+    random, games, gamma = np.random.default_rng(seed), 2, 0.9
+    buffer = ReplayBuffer(capacity, games, 1, np.dtype(np.float32), depth, n_step, gamma)
+    running, episode_of, first = [None] * games, {}, np.ones(games, bool)
+    for time in range(25):
+        codes, actions, rewards = (
+            np.arange(games) + games * time,
+            random.integers(4, size=games),
+            random.random(games),
+        )
+        ends = ~first & (random.random(games) < 0.25)
+        terminal = ends & (random.random(games) < 0.5)
+        buffer.add(codes[:, None], first, actions, rewards, terminal)
+        for game in range(games):
+            running[game] = [] if first[game] else running[game]
+            running[game].append((codes[game], actions[game], rewards[game], terminal[game]))
+            episode_of[codes[game]] = running[game]
+        first = ends
+    for codes, action, total, discount, next_codes in zip(*buffer.sample(200, random), strict=True):
+        episode = episode_of[codes[0, 0]]
+        frames = [frame[0] for frame in episode]
+        start = frames.index(codes[0, 0])
+        future = episode[start + 1 : start + 1 + n_step]
+        assert action == future[0][1]
+        assert total == pytest.approx(sum(gamma**k * frame[2] for k, frame in enumerate(future)), rel=1e-5)
+        assert discount == pytest.approx(0 if future[-1][3] else gamma ** len(future))
+        for stack, place in ((codes, start), (next_codes, start + len(future))):
+            assert stack[:, 0].tolist() == [frames[max(place - back, 0)] for back in range(depth)]
+
+
+@pytest.mark.parametrize("plain", [False, True])
+def test_values_approach_value_iteration_through_time_outs(plain):
+    """Episodes time out after 3 steps, so distant states get their values only if time-outs bootstrap."""
+    torch.manual_seed(0)
+    task = finite_task(partial(GridWorld, size=(6, 1), start=None, max_steps=3), OneHot)
+    variant = {"double": False, "dueling": False, "target_every": 0} if plain else {"target_every": 30}
+    agent = DQN(task, 0, **SMALL, **variant, n_step=1, gamma=0.9, lr=0.005, lr_final=0.0, epsilon_final=1.0)
+    agent.fit(Budget(steps=5000), ignore)
+    starts = task.table.starts
+    assert state_values(agent, task, starts[:, None]) == pytest.approx(
+        value_iteration(task.table, 0.9)[starts], abs=0.1
+    )
+
+
+def test_budgets_hold_and_resets_are_not_steps():
+    agent = DQN(finite_task(SignpostGrid, OneHot), 0, **SMALL)
+    agent.fit(Budget(episodes=25), ignore)
+    buffer = agent.data.buffer
+    assert len(agent.log) == 25
+    assert agent.log.env_steps == np.count_nonzero(buffer.ages) == np.count_nonzero(buffer.rewards)
+
+
+def test_pixels_are_stored_once_as_bytes():
+    task = finite_task(SignpostGrid, Pixels, stack=4, bias=False)
+    agent = DQN(task, 0, **SMALL, convolutions=True, replay_size=1000)
+    agent.fit(Budget(steps=300), ignore)
+    assert agent.module.updates > 0
+    assert agent.data.buffer.codes.nbytes < 1.1 * 1000 * 400
+
+
+def test_a_buffer_too_big_for_memory_is_refused_with_its_size():
+    with pytest.raises(UserError, match=r"needs 413,000\.0 GB.*agent\.replay_size"):
+        DQN(finite_task(SignpostGrid, Pixels), 0, replay_size=10**12)
+
+
+def test_a_huge_rate_diverges():
+    with pytest.raises(DivergedError):
+        DQN(finite_task(SignpostGrid, OneHot), 0, **SMALL, lr=1e6, layer_norm=False).fit(
+            Budget(steps=2000), ignore
+        )
