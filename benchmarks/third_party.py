@@ -35,7 +35,12 @@ CASES = [
     Case("MountainCar-v0", "encoder=fourier agent=sarsa"),
     Case("minigrid:MiniGrid-DoorKey-5x5-v0", "encoder=pixels agent=dqn"),
     Case("CartPole-v1", "encoder=pca agent=dqn budget.steps=50000", slow=True),
-    Case("ale_py:ALE/Breakout-v5", "encoder=sfa agent=dqn data.frames=10000 budget.steps=50000", slow=True),
+    # The cap ends games in which a barely trained greedy policy never serves the ball.
+    Case(
+        "ale_py:ALE/Breakout-v5",
+        "encoder=sfa agent=dqn data.frames=10000 budget.steps=50000 env.max_steps=1000",
+        slow=True,
+    ),
 ]
 
 
