@@ -3,32 +3,14 @@
 import argparse
 import gc
 import os
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-from srl.core.errors import Interrupted, UserError
-
-BAD_INPUT = 2
-
-
-@contextmanager
-def _plain_errors() -> Iterator[None]:
-    # Most of a short run is imports, whose objects the collector would walk again and again.
-    gc.set_threshold(100_000)
-    try:
-        yield
-    except (UserError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
-        sys.exit(BAD_INPUT if isinstance(error, UserError) else 1)
-    except Interrupted as interruption:
-        sys.exit(interruption.exit_code)
-    except KeyboardInterrupt:
-        sys.exit(130)
+from srl.core.errors import UserError, plain_errors
 
 
 def _run_hydra(config_name: str) -> None:
+    # Most of a short run is imports, whose objects the collector would walk again and again.
+    gc.set_threshold(100_000)
     import hydra
     from hydra.errors import HydraException
     from omegaconf.errors import OmegaConfBaseException
@@ -36,7 +18,7 @@ def _run_hydra(config_name: str) -> None:
     from srl.experiments import config, jobs, mistakes, sweeps
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises errors to us, and does not print them
-    with _plain_errors():
+    with plain_errors():
         try:
             hydra.main(str(config.CONF_DIR), config_name, version_base="1.3")(jobs.run_job)()
         except (HydraException, OmegaConfBaseException) as error:
@@ -67,7 +49,7 @@ def play() -> None:
         help="a module of yours that the run may import",
     )
     arguments = parser.parse_args()
-    with _plain_errors():
+    with plain_errors():
         from srl.experiments.playing import play_run
 
         play_run(**vars(arguments))
@@ -77,7 +59,7 @@ def designer() -> None:
     parser = argparse.ArgumentParser(description="Serve a local web page for designing SFA networks.")
     parser.add_argument("--port", type=int, default=8765, help="0 takes any free one (default: 8765)")
     arguments = parser.parse_args()
-    with _plain_errors():
+    with plain_errors():
         from srl.designer.server import serve
 
         serve(arguments.port)
@@ -92,7 +74,7 @@ def report() -> None:
     arguments = parser.parse_args()
     if not arguments.folders and not arguments.workspace:
         parser.error("give a DIR of runs, or --workspace")
-    with _plain_errors():
+    with plain_errors():
         if arguments.folders:
             from srl.reporting.report import write_report
 

@@ -9,6 +9,7 @@ double: ${setting:true}
 target_every: ${setting:200}
 n_step: ${setting:5}
 gamma: ${setting:0.99}
+widen_gaps: ${setting:0.0}
 clip_rewards: ${setting:false}
 huber: ${setting:true}
 lr: ${setting:5.0e-4}

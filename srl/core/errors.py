@@ -1,5 +1,9 @@
 """The ways in which a run can stop early."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class UserError(ValueError):
     """Bad input. The message names the cause and the mend, and commands show it with no traceback."""
@@ -19,3 +23,17 @@ class Interrupted(BaseException):
     def __init__(self, signal_number: int) -> None:
         super().__init__(signal_number)
         self.exit_code = 128 + signal_number
+
+
+@contextmanager
+def plain_errors() -> Iterator[None]:
+    """End a command with one line and an exit code: 2 for bad input, 128 + n for a signal."""
+    try:
+        yield
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, UserError) else 1)
+    except Interrupted as interruption:
+        sys.exit(interruption.exit_code)
+    except KeyboardInterrupt:
+        sys.exit(130)

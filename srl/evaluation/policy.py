@@ -13,6 +13,7 @@ from srl.encoders.base import VALUES_PER_CHUNK
 from srl.features.task import FeatureTask
 
 GAMES_AT_ONCE = 32
+STALLED = 1000  # steps with no change and no reward, as when a policy never serves the ball
 
 
 def state_values(agent: Agent, task: FeatureTask, histories: np.ndarray) -> np.ndarray:
@@ -90,24 +91,28 @@ def _finite_policy(agent: Agent, task: FeatureTask) -> Callable[[np.ndarray], np
 def play_games(
     agent: Agent, task: FeatureTask, episodes: int, seed: int, advance: Callable[[int, int], None]
 ) -> EpisodeLog:
-    """Each game counts its first episode only, so that short episodes are not favoured."""
+    """Each game counts its first episode only, so that short episodes are not favoured. A stalled one ends."""
     log = EpisodeLog()
     for start in range(0, episodes, GAMES_AT_ONCE):
         count = min(GAMES_AT_ONCE, episodes - start)
         code, history = task.coder(count), None
         actions, steps, returns = np.zeros(count, int), np.zeros(count, int), np.zeros(count)
-        playing = np.ones(count, bool)
+        playing, still = np.ones(count, bool), np.zeros(count, int)
         with closing(task.games(count, derive_seed(seed, "evaluation", start))) as games:
             while playing.any():
                 games.send(np.where(playing, actions, games.REST))
                 seen, reward, first, _, outcomes = games.receive()
                 steps += playing & ~first
                 returns += reward
-                for game, outcome in outcomes.items():
+                before, history = history, push(history, code(seen), first, task.features.depth)
+                if before is not None:
+                    still = (still + 1) * (playing & (reward == 0) & (history == before).all(axis=(1, 2)))
+                for game, outcome in (
+                    {game: {} for game in np.flatnonzero(still >= STALLED)} | outcomes
+                ).items():
                     playing[game] = False
                     log.add(int(steps[game]), float(returns[game]), **outcome)
                     advance(len(log), episodes)
-                history = push(history, code(seen), first, task.features.depth)
                 actions = agent.action_values(task.features(history)).argmax(axis=1)
     return log
 

@@ -17,7 +17,8 @@ from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
 from srl.evaluation import policy
 from srl.experiments.encoder_stage import check_fit
-from srl.experiments.parts import factory
+from srl.experiments.parts import check_keys, factory
+from srl.features.feature_map import FeatureMap
 from srl.features.scaling import Statistics
 from srl.features.task import FeatureTask
 from srl.reporting import agent_figures
@@ -42,6 +43,8 @@ class AgentStage:
         """With no `statistics`, this only checks the config."""
         self.config = config
         self.seed = checks.count("seed", config["seed"], minimum=0)
+        check_keys("budget", config["budget"], Budget)
+        check_keys("features", config["features"], FeatureMap)
         self.budget = Budget(**config["budget"])
         self.checkpoint_seconds = checks.number("checkpoint_seconds", config["checkpoint_seconds"], minimum=0)
         self.eval_episodes = checks.count("eval.episodes", config["eval"]["episodes"])

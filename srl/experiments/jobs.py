@@ -10,7 +10,7 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
 from omegaconf import DictConfig, open_dict
 
-from srl.core.errors import Interrupted, UserError
+from srl.core.errors import Interrupted, UserError, plain_errors
 from srl.experiments.config import allow_imports_from, resolve
 from srl.experiments.resuming import resumed_config
 from srl.reporting import terminal
@@ -31,7 +31,8 @@ def run_job(composed: DictConfig) -> None:
         run_sweep_job(hydra, lambda: job_config(composed, hydra.overrides.task))
         return
     try:
-        _run_alone(job_config(composed, hydra.overrides.task), output, hydra.overrides.task)
+        with plain_errors():  # here too, or Hydra would add a line of its own
+            _run_alone(job_config(composed, hydra.overrides.task), output, hydra.overrides.task)
     finally:
         with contextlib.suppress(OSError):
             output.rmdir()  # Hydra makes it before a job can refuse, or resume elsewhere

@@ -27,6 +27,12 @@ def explain(error: BaseException) -> str:
     unknown = re.match(r"Could not override '([^']+)'\.\s+To append", str(error))
     if unknown and isinstance(cause, OmegaConfBaseException) and cause.parent_node is not None:
         keys = (str(key) for key in cause.parent_node if key not in ("hydra", "default_budget", "rules"))
-        return f"There is no key {unknown[1]}. {_choices(str(cause.key), keys)}"
+        group = unknown[1].partition(".")[0]
+        other = (
+            f" Other {group}= options have other keys."
+            if group in ("agent", "data", "encoder", "env")
+            else ""
+        )
+        return f"There is no key {unknown[1]}. {_choices(str(cause.key), keys)}{other}"
     lines = [line.strip() for line in str(error).splitlines() if line.strip() and "hydra.cc" not in line]
     return " ".join(lines[:2]) or explain(cause or ValueError(type(error).__name__))

@@ -16,6 +16,7 @@ from srl.runs.configs import Config
 T = TypeVar("T")
 
 NOT_ARGUMENTS = ("_target_", "name", "checkpoint", "seed")
+SUPPLIED = ("spec", "task", "seed", "statistics", "code_unit")  # by us, not by the config
 
 
 def _accepted_keys(kind: type) -> list[str]:
@@ -45,11 +46,15 @@ def factory(group: str, section: Config, base: type[T]) -> Callable[..., T]:
     if not issubclass(kind, base):
         raise UserError(f"{group}._target_={target} must be a subclass of {base.__module__}.{base.__name__}.")
     arguments = {key: value for key, value in section.items() if key not in NOT_ARGUMENTS}
+    check_keys(group, arguments, kind)
+    return partial(kind, **arguments)
+
+
+def check_keys(group: str, arguments: Config, kind: type) -> None:
     accepted = _accepted_keys(kind)
     for key in arguments.keys() - set(accepted):
-        choices = [name for name in dict.fromkeys(accepted) if name not in ("spec", "task", "seed")]
-        raise UserError(f"{group}={section.get('name')} has no key {key}. Choices: {', '.join(choices)}.")
-    return partial(kind, **arguments)
+        choices = [name for name in dict.fromkeys(accepted) if name not in SUPPLIED]
+        raise UserError(f"There is no key {group}.{key}. Choices: {', '.join(choices)}.")
 
 
 def fingerprint(section: Config, kind: type) -> Config:

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 
+from srl.core import checks
 from srl.core.errors import UserError
 from srl.runs.configs import INCIDENTAL_KEYS, Config, flatten
 from srl.runs.folder import RunFolder
@@ -30,6 +31,24 @@ def stored_config(run: RunFolder, trusted: set[str], mend: str) -> Config:
     return config
 
 
+def _extended_budget(run: RunFolder, budget: Config) -> Config:
+    """Training cannot be undone, so a smaller budget would label the run wrongly."""
+    summary = run.summary()
+    for limit, done in (
+        ("episodes", summary.get("train/episodes")),
+        ("steps", summary.get("train/env_steps")),
+    ):
+        unchanged = budget[limit] == run.config()["budget"][limit]
+        if (
+            done
+            and not unchanged
+            and budget[limit] is not None
+            and checks.count(f"budget.{limit}", budget[limit]) < done
+        ):
+            raise UserError(f"{run.path} has already trained for {done:,} {limit}. Raise budget.{limit}.")
+    return budget
+
+
 def resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> Config:
     """The stored config with this command's budget and recording options. Other overrides must agree with it."""
     config = stored_config(
@@ -40,7 +59,7 @@ def resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> C
     for key in typed:
         section, _, name = key.partition(".")
         if section == "budget":
-            config["budget"] = given["budget"]
+            config["budget"] = _extended_budget(run, given["budget"])
         elif section in MAY_CHANGE and section in given:
             config[section] = config[section] | {name: given[section][name]} if name else given[section]
         elif not section.startswith("hydra"):

@@ -9,7 +9,7 @@ from truth import finite_task, ignore, value_iteration
 
 from srl.agents.base import Budget
 from srl.agents.dqn.agent import DQN
-from srl.agents.dqn.module import td_targets
+from srl.agents.dqn.module import action_gaps, td_targets
 from srl.agents.dqn.networks import QNetwork
 from srl.agents.dqn.replay import ReplayBuffer
 from srl.core.errors import DivergedError, UserError
@@ -25,6 +25,7 @@ def test_targets_match_hand_worked_numbers():
     values, preferences = torch.tensor([[4.0, 6.0], [9.0, 9.0]]), torch.tensor([[1.0, 0.0], [0.0, 1.0]])
     assert td_targets(returns, discounts, values, values).tolist() == [4, 2]
     assert td_targets(returns, discounts, values, preferences).tolist() == [3, 2]
+    assert action_gaps(values, torch.tensor([0, 1])).tolist() == [2, 0]
 
 
 def test_dueling_adds_the_value_to_centred_advantages():

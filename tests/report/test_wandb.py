@@ -1,8 +1,5 @@
-import json
-import subprocess
-import sys
-
 import pytest
+from offline_wandb import read_offline_run
 
 from srl.core.errors import UserError
 from srl.reporting import workspace
@@ -12,17 +9,6 @@ from srl.reporting.report import publish_report, write_report
 @pytest.fixture(autouse=True)
 def offline(monkeypatch):
     monkeypatch.setenv("WANDB_MODE", "offline")
-
-
-def read_offline_run(folder):
-    """Its `run` record, the keys of each history row, and the artifacts' files."""
-    (run,) = folder.glob("wandb/offline-run-*")
-    line = [sys.executable, "-m", "wandb", "leet", "inspect", "--json", run]
-    output = subprocess.run(line, check=True, capture_output=True, text=True).stdout
-    records = {"run": [], "history": [], "summary": [], "artifact": []}
-    for record in map(json.loads, output.splitlines()):
-        records.get(record["type"], []).append(record.get(record["type"]))
-    return records
 
 
 def top_keys(values):

@@ -16,3 +16,40 @@ boards:
     set: {data.frames: 50000}
   - when: {env: nav80, encoder: [sfa, sfa_mdp, ica]}
     set: {encoder.layers: shallow}
+  - when: {env: [grid5x5, nav10, nav20, nav40, nav80], agent: q_table}
+    set: {agent.gamma: 0.9, agent.initial_value: 10.0}
+  # A linear policy has cells where it pushes into a wall. Held exploring actions carry it out of them.
+  - when: {env: [nav10, nav20], agent: [sarsa, linear_q]}
+    set: {agent.lr: 0.1, agent.initial_value: 10.0, agent.longest_hold: 10}
+  - when: {env: [nav10, nav20], agent: linear_q}
+    set: {agent.gamma: 0.95}
+  - when: {env: [nav40, nav80], agent: [sarsa, linear_q]}
+    set: {agent.lr_decay: 0.003, agent.initial_value: 0.0, default_budget.episodes: 2000}
+  - when: {env: [nav40, nav80], agent: sarsa}
+    set:
+      agent.lr: 0.03
+      agent.gamma: 0.997
+      agent.trace_decay: 0.9
+      agent.epsilon_start: 0.03
+      agent.longest_hold: 60
+  - when: {env: [nav40, nav80], agent: linear_q}
+    set: {agent.lr: 0.2, agent.trace_decay: 0.5, agent.epsilon_start: 0.05, agent.longest_hold: 60}
+  - when: {env: [grid10x2, grid5x5, nav10, nav20, nav40, nav80], agent: [dqn, dqn_cnn]}
+    set:
+      agent.width: 128
+      agent.games: 4
+      agent.learning_starts: 500
+      agent.target_every: 100
+      agent.n_step: 1
+      agent.gamma: 0.95
+      agent.widen_gaps: 0.6
+      agent.huber: false
+      agent.lr_final: 0.02
+      agent.steps_per_update: 2
+      agent.epsilon_steps: 5000
+      agent.epsilon_final: 0.1
+  - when: {env: [grid10x2, grid5x5, nav10, nav20, nav40, nav80], agent: dqn}
+    set: {agent.batch_size: 128, agent.lr: 1.0e-3, encoder.clip: 10.0}
+  # The greedy policy is judged from every start, so training must keep visiting the whole board.
+  - when: {env: [nav10, nav20, nav40, nav80], agent: [dqn, dqn_cnn]}
+    set: {agent.epsilon_steps: 20000, agent.epsilon_final: 0.6}

@@ -40,6 +40,7 @@ brkic:
       agent.dueling: false
       agent.double: false
       agent.target_every: 0
+      agent.widen_gaps: 0.0
       agent.n_step: 1
       agent.gamma: 0.99
       agent.huber: false

@@ -36,6 +36,7 @@ class Options:
     target_every: int = 200  # updates; 0 for no target network
     n_step: int = 5
     gamma: float = 0.99
+    widen_gaps: float = 0.0
     clip_rewards: bool = False
     huber: bool = True
     lr: float = 5e-4
@@ -73,6 +74,12 @@ def td_targets(
     return returns + discounts * next_values.gather(1, next_preferences.argmax(dim=1, keepdim=True)).squeeze(
         1
     )
+
+
+def action_gaps(values: torch.Tensor, actions: torch.Tensor) -> torch.Tensor:
+    """max Q(s, ·) − Q(s, a). Taking a share of it off the target is advantage learning: the best action keeps
+    its value and the others sink, so that small errors change the policy less."""
+    return values.amax(dim=1) - values.gather(1, actions[:, None]).squeeze(1)
 
 
 class DQNModule(LightningModule):
@@ -139,6 +146,10 @@ class DQNModule(LightningModule):
                 else next_values
             )
             targets = td_targets(batch.returns, batch.discounts, next_values, preferences)
+            if options.widen_gaps:
+                targets -= options.widen_gaps * action_gaps(
+                    self.target(batch.codes, self._bfloat16), batch.actions
+                )
         values = self.online(batch.codes, self._bfloat16).gather(1, batch.actions[:, None]).squeeze(1)
         loss = (functional.huber_loss if options.huber else functional.mse_loss)(values, targets)
         # Straight to torch: Lightning's wrappers would add a fifth to a small update.

@@ -147,5 +147,5 @@ class LinearLearner(Agent):
     def _divergence(self) -> DivergedError:
         return DivergedError(
             f"The weights diverged in episode {len(self.log) + 1}. "
-            f"Lower agent.lr (now {self.lr:g}), or use features.scaling=unit_norm."
+            f"Lower agent.lr (now {self.lr:g}) or agent.trace_decay (now {self.rule.trace_decay:g})."
         )

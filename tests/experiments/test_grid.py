@@ -1,0 +1,73 @@
+"""Every combination of sweeps/grid.yaml runs on a tiny budget, or is refused with its reason."""
+
+import functools
+import math
+
+import pytest
+import yaml
+
+from srl.core.errors import IncompatibleError
+from srl.experiments.agent_stage import AgentStage
+from srl.experiments.config import CONF_DIR, SWEEPS_DIR
+from srl.features.task import FeatureTask
+from srl.reporting import encoder_figures
+
+GRID = yaml.safe_load((SWEEPS_DIR / "grid.yaml").read_text())["hydra"]["sweeper"]["params"]
+ENCODERS, AGENTS = (
+    sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml")) for group in ("encoder", "agent")
+)
+ATARI = ("pong", "pong_sticky", "atari")
+SLOW_FEATURES = ("sfa", "sfa_mdp", "ica")
+
+
+def must_be_refused(env, encoder, agent):
+    return (
+        (agent == "dqn_cnn" and encoder != "pixels")
+        or (env in ATARI and (agent == "q_table" or encoder == "one_hot"))
+        or (env == "atari" and encoder in ("state", "fourier"))
+        or (env == "nav10" and encoder in ("scae4", "scae8"))
+    )
+
+
+def tiny(env, encoder, agent):
+    overrides = ["budget.steps=30", "env.max_steps=20", "eval.episodes=1", "figures.clip_steps=0"]
+    if env != "grid10x2" or encoder in SLOW_FEATURES:
+        overrides += ["data.frames=200"]
+    if "ae" in encoder:
+        overrides += ["encoder.steps=1"]
+    if encoder == "sfa_mdp":
+        overrides += ["encoder.inner=4", "encoder.outputs=4"]
+    if agent.startswith("dqn"):
+        overrides += [
+            "agent.games=1",
+            "agent.learning_starts=1",
+            "agent.batch_size=2",
+            "agent.width=4",
+            "agent.steps_per_update=16",
+            "agent.replay_size=50",
+        ]
+    return [f"env={env}", f"encoder={encoder}", f"agent={agent}", *overrides]
+
+
+@pytest.mark.parametrize("encoder", ENCODERS)
+@pytest.mark.parametrize("env", GRID["env"].split(","))
+def test_each_agent_runs_or_is_refused(train, monkeypatch, env, encoder):
+    # Other tests draw the figures. Encoding a large board's states once will do for all its agents.
+    monkeypatch.setattr(encoder_figures, "save_encoder_figures", lambda *_: None)
+    monkeypatch.setattr(AgentStage, "draw_training", lambda *_: None)
+    evaluate, encode_all = AgentStage.evaluate, FeatureTask._encoded_chunks
+    monkeypatch.setattr(AgentStage, "evaluate", lambda stage, display, figures: evaluate(stage, display))
+    if encoder != "one_hot":
+        chunks = []
+        monkeypatch.setattr(
+            FeatureTask, "_encoded_chunks", lambda task: chunks or chunks.extend(encode_all(task)) or chunks
+        )
+    for agent in AGENTS:
+        run = functools.partial(train, *tiny(env, encoder, agent))
+        if must_be_refused(env, encoder, agent):
+            with pytest.raises(IncompatibleError, match=r"Use|Try|use"):
+                run()
+        else:
+            summary, _ = run()
+            assert (summary["status"], summary["train/env_steps"]) == ("finished", 30), agent
+            assert math.isfinite(summary["eval/return"])

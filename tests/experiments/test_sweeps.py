@@ -1,0 +1,109 @@
+import contextlib
+import csv
+import time
+
+import psutil
+import pytest
+from offline_wandb import read_offline_run
+
+from srl.experiments.config import SWEEPS_DIR, compose_config
+from srl.runs.folder import RunFolder
+
+
+def runs_in(folder):
+    return [RunFolder(path.parent) for path in sorted(folder.glob("*/run.json"))]
+
+
+def updates(records):
+    return {key: value for record in records for key, value in record.get("update", {}).items()}
+
+
+def test_a_multirun_gives_a_folder_and_a_wandb_run_for_each_job(command, tmp_path):
+    result = command("-m", "encoder=cae,ae20,fourier", "seed=0,1", "hydra.sweep.dir=sweep")
+    assert (result.returncode, result.stderr) == (0, "")
+    runs = runs_in(tmp_path / "sweep")
+    assert len(runs) == 6
+    identities = []
+    for run in runs:
+        records, config = read_offline_run(run.path), run.config()
+        started = records["run"][0]
+        identities.append((started["run_id"], started["run_group"], started["job_type"]))
+        assert started["config"]["update"]["encoder"]["name"] == config["encoder"]["name"]
+        assert started["config"]["update"]["seed"] == config["seed"]
+        rows = [record["item"] for record in records["history"]]
+        episodes = csv.DictReader(run.episodes_file.read_text().splitlines())
+        assert [row["episodes/steps"] for row in rows if "episode" in row] == [
+            int(row["steps"]) for row in episodes
+        ]
+        assert any("encoder/loss" in row for row in rows) == (config["encoder"]["name"] != "fourier")
+        assert any(key.startswith("figures/policy") for key in rows[-1])
+        summary = updates(records["summary"])
+        assert {key: summary[key] for key in run.summary()} == pytest.approx(run.summary())
+        assert records["artifact"][0]["manifest"]["contents"][0]["path"] == "encoder.pt"
+    assert [len(set(column)) for column in zip(*identities, strict=True)] == [6, 1, 3]
+    assert (tmp_path / "sweep/report.html").exists()
+
+
+def test_a_sweep_goes_on_past_failures_and_reruns_only_what_changed(command, tmp_path):
+    shared = ("-m", "budget.episodes=10", "hydra.sweep.dir=sweep", "wandb.mode=disabled", "encoder=state")
+    result = command(*shared, "agent=dqn_cnn,sarsa", "agent.lr=-1,50,0.1")
+    assert result.returncode == 1
+    assert [line.split()[1] for line in result.stdout.splitlines() if line.startswith("#")] == [
+        "failed:", "skipped:", "skipped:", "failed:", "diverged:", "finished:",
+    ]  # fmt: skip
+    before = {run.path: run.summary_file.stat().st_mtime_ns for run in runs_in(tmp_path / "sweep")}
+    assert command(*shared, "agent.lr=0.1,0.05").returncode == 0
+    after = {run.path: run.summary_file.stat().st_mtime_ns for run in runs_in(tmp_path / "sweep")}
+    assert (len(before), len(after)) == (2, 3)
+    assert before.items() <= after.items()
+
+
+def test_a_killed_parallel_sweep_ends_like_one_left_alone_on_submitit(command, tmp_path):
+    jobs = (
+        "-m",
+        "env=nav10",
+        "encoder=pca",
+        "data.frames=500",
+        "encoder.seed=0",
+        "seed=0,1,2",
+        "budget.episodes=30000",
+        "wandb.mode=disabled",
+    )
+    parallel = (
+        *jobs,
+        "hydra/launcher=joblib",
+        "hydra.launcher.n_jobs=2",
+        "checkpoint_seconds=0",
+        "cache_dir=a",
+        "hydra.sweep.dir=killed",
+    )
+    with command(*parallel, wait=False) as process:
+        while process.poll() is None and not any(tmp_path.glob("killed/*/agent.pt")):
+            time.sleep(0.01)
+        for member in [*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+    assert "running" in [run.summary()["status"] for run in runs_in(tmp_path / "killed")]
+    assert command(*parallel).returncode == 0
+    assert (
+        command(*jobs, "hydra/launcher=submitit_local", "cache_dir=b", "hydra.sweep.dir=alone").returncode
+        == 0
+    )
+    resumed, alone = runs_in(tmp_path / "killed"), runs_in(tmp_path / "alone")
+    assert [run.episodes_file.read_bytes() for run in resumed] == [
+        run.episodes_file.read_bytes() for run in alone
+    ]
+    assert sorted(run.summary()["encoder/cached"] for run in alone) == [False, True, True]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in SWEEPS_DIR.glob("*.yaml")))
+@pytest.mark.parametrize("settings", ["tuned", "published"])
+def test_each_sweep_composes_under_both_settings(name, settings):
+    assert compose_config(name, [f"settings={settings}"])["settings"] == settings
+
+
+def test_a_moved_goal_reuses_the_encoder_of_the_far_corner(train):
+    overrides = ("encoder=pca", "budget.episodes=200")
+    train(*overrides, config="moved_goal")
+    summary, _ = train(*overrides, "env.goal=[5,1]", config="moved_goal")
+    assert (summary["encoder/cached"], summary["eval/return"]) == (True, -6)
