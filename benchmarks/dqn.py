@@ -26,7 +26,7 @@ from srl.runs.folder import RunFolder
 
 WARM_UP = 1000
 # What Stable-Baselines3 has no counterpart for is off, and both sides act almost greedily.
-PLAIN = "agent.double=false agent.dueling=false agent.layer_norm=false agent.bfloat16=false agent.n_step=1 agent.widen_gaps=0"
+PLAIN = "agent.double=false agent.dueling=false agent.layer_norm=false agent.bfloat16=false agent.n_step=1"
 THEIR_SCHEDULE = {
     "learning_starts": WARM_UP // 2,
     "buffer_size": 20_000,
@@ -36,7 +36,7 @@ THEIR_SCHEDULE = {
 
 
 def prepare(scratch: Path, overrides: str) -> AgentStage:
-    shared = f"env=pong agent.learning_starts={WARM_UP // 2} agent.epsilon_steps=1 wandb.mode=disabled cache_dir={scratch}"
+    shared = f"env=pong agent.learning_starts={WARM_UP // 2} agent.epsilon_steps=1 cache_dir={scratch}"
     config = compose_config(overrides=f"{shared} {overrides}".split())
     run = RunFolder(Path(tempfile.mkdtemp(dir=scratch)))
     Experiment(config).encoder_stage.run(run, Display())
@@ -75,7 +75,8 @@ def main(scratch: Path) -> None:
         their_cnn,
     )
 
-    same_cnn = f"agent=dqn_cnn env=atari env.game=pong env.size=84 data.frames=500 agent.games=1 agent.replay_size=20000 {PLAIN}"
+    same_cnn = f"agent=dqn_cnn env=atari env.game=pong env.size=84 {PLAIN}"
+    same_cnn += " data.frames=500 agent.games=1 agent.replay_size=20000"
     show("the same CNN and schedule", ours(prepare(scratch, same_cnn), 2000), their_cnn)
 
     stage = prepare(scratch, f"encoder=sfa agent=dqn {PLAIN}")

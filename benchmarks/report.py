@@ -14,7 +14,8 @@ from pathlib import Path
 
 import numpy as np
 
-from srl.experiments.config import Config, compose_config
+from srl.experiments.config import compose_config
+from srl.runs.configs import Config
 from srl.runs.folder import RunFolder, write_csv
 
 ENCODERS, AGENTS = 20, 5

@@ -89,9 +89,8 @@ def compare_commands(scratch: Path) -> None:
         times.append([seconds(scratch, *line) for line in (("-c", "import lightning"), main, main)])
     bare, fitted, cached = np.median(times, axis=0)
     print(f"import lightning: {bare:.2f} s")
-    print(
-        f"main command, fitting: {fitted:.2f} s, {fitted / bare:.2f}×; cached: {cached:.2f} s, {cached / bare:.2f}×"
-    )
+    print(f"main command, fitting: {fitted:.2f} s, {fitted / bare:.2f}×")
+    print(f"main command, cached: {cached:.2f} s, {cached / bare:.2f}×")
 
 
 if __name__ == "__main__":

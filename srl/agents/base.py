@@ -89,7 +89,7 @@ Report = Callable[[dict[str, float]], None]
 
 
 class Agent:
-    """A subclass takes `task`, `seed` and plain keyword arguments, and checks them without doing real work."""
+    """A subclass takes `task`, `seed` and plain keyword arguments, and checks them with no real work."""
 
     def __init__(self, task: Task, seed: int) -> None:
         self.task, self.seed = task, seed

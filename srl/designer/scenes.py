@@ -18,8 +18,9 @@ from srl.data.recording.source import Recording
 from srl.data.sources import FrameSource, RandomPlay
 from srl.designer.export import overrides
 from srl.envs.base import FrameEnv
-from srl.experiments.config import CONF_DIR, Config, compose_config, flatten
+from srl.experiments.config import CONF_DIR, compose_config
 from srl.experiments.parts import factory
+from srl.runs.configs import Config, flatten
 
 GAMES = sorted(path.stem for path in (CONF_DIR / "env").glob("*.yaml"))
 FAMILIES = {"atari": ("env.game", "breakout"), "gym": ("env.id", "CartPole-v1")}  # the key, and an example

@@ -37,7 +37,7 @@ class Encoder(LightningModule):
         signature = inspect.signature(cls.__init__)
         bound = signature.bind_partial(encoder, *args, **kwargs)
         bound.apply_defaults()
-        arguments = {}
+        arguments: dict[str, Any] = {}
         for name, value in list(bound.arguments.items())[2:]:
             gathered = signature.parameters[name].kind is inspect.Parameter.VAR_KEYWORD
             arguments.update(value if gathered else {name: value})

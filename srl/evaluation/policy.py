@@ -71,7 +71,7 @@ def roll_out_every_start(agent: Agent, task: FeatureTask, n_paths: int = 8) -> R
 
 
 def _finite_policy(agent: Agent, task: FeatureTask) -> Callable[[np.ndarray], np.ndarray]:
-    """Greedy actions for histories of states. A looping policy meets the same ones often, so they are kept."""
+    """Greedy actions for histories of states. They are kept, as a looping policy meets them often."""
     assert task.table is not None
     if task.features.depth == 1:
         actions = state_values(agent, task, np.arange(len(task.table.terminal))[:, None]).argmax(axis=1)
@@ -91,11 +91,12 @@ def _finite_policy(agent: Agent, task: FeatureTask) -> Callable[[np.ndarray], np
 def play_games(
     agent: Agent, task: FeatureTask, episodes: int, seed: int, advance: Callable[[int, int], None]
 ) -> EpisodeLog:
-    """Each game counts its first episode only, so that short episodes are not favoured. A stalled one ends."""
+    """Each game counts its first episode only, so that short ones are not favoured. A stalled one ends."""
     log = EpisodeLog()
     for start in range(0, episodes, GAMES_AT_ONCE):
         count = min(GAMES_AT_ONCE, episodes - start)
-        code, history = task.coder(count), None
+        code = task.coder(count)
+        history: np.ndarray | None = None
         actions, steps, returns = np.zeros(count, int), np.zeros(count, int), np.zeros(count)
         playing, still = np.ones(count, bool), np.zeros(count, int)
         with closing(task.games(count, derive_seed(seed, "evaluation", start))) as games:
@@ -107,9 +108,9 @@ def play_games(
                 before, history = history, push(history, code(seen), first, task.features.depth)
                 if before is not None:
                     still = (still + 1) * (playing & (reward == 0) & (history == before).all(axis=(1, 2)))
-                for game, outcome in (
-                    {game: {} for game in np.flatnonzero(still >= STALLED)} | outcomes
-                ).items():
+                for game in np.flatnonzero(still >= STALLED):
+                    outcomes.setdefault(game, {})
+                for game, outcome in outcomes.items():
                     playing[game] = False
                     log.add(int(steps[game]), float(returns[game]), **outcome)
                     advance(len(log), episodes)

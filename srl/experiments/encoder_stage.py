@@ -57,7 +57,7 @@ class EncoderStage:
         self.inputs = [self.frames_key["content"], self.checkpoint and file_digest(Path(self.checkpoint))]
 
     def run(self, run: RunFolder, display: Display) -> dict[str, Any]:
-        """Put the encoder and its files into the run folder, from the cache if possible. Returns its summary."""
+        """Put the encoder's files into the run folder, from the cache if possible. Returns its summary."""
         key = {
             "frames": self.frames_key,
             "encoder": fingerprint(self.config["encoder"], type(self.encoder)),

@@ -60,7 +60,7 @@ class Experiment:
     def run(
         self, run: RunFolder, display: Display, overrides: Sequence[str] = (), group: str | None = None
     ) -> Summary:
-        """Run in a folder that is new or holds this same run, which is then continued or, if finished, kept."""
+        """Run in a new folder, or in one that holds this same run, which is continued or, if ended, kept."""
         with run.locked():
             summary = self._earlier_summary(run)
             if (
@@ -69,12 +69,14 @@ class Experiment:
             ):
                 display.note("This run has already ended. Its result stands.")
                 return summary
-            run.begin(self.config, self.identity, self.inputs, overrides)
             kept = {
                 key: value
                 for key, value in summary.items()
                 if _is_from_encoder_stage(key) or key == "time/total_s"
             }
+            if summary:  # first, so that an extended run never passes for a finished one
+                run.write_summary({"status": "running", **kept})
+            run.begin(self.config, self.identity, self.inputs, overrides)
             with self._tracker(run, group) as tracker:
                 self.tracking_hint = tracker.hint
                 return self._record(run, display, tracker, kept)
@@ -97,7 +99,8 @@ class Experiment:
                 "input files"
             ]
             raise UserError(
-                f"{run.path} holds another run (other {', '.join(changed[:3])}). Choose another folder, or continue that run with resume=."
+                f"{run.path} holds another run (other {', '.join(changed[:3])}). "
+                "Choose another folder, or continue that run with resume=."
             )
         return run.summary()
 

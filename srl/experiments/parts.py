@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from hydra.utils import get_class
 
+import srl.core
 from srl.core.errors import UserError
 from srl.runs.cache import digest, file_digest
 from srl.runs.configs import Config
@@ -59,11 +60,11 @@ def check_keys(group: str, arguments: Config, kind: type) -> None:
 
 def fingerprint(section: Config, kind: type) -> Config:
     """A section and a hash of the code behind it, so that editing a class never serves its old results."""
-    files: set[Path] = set()
+    files = set(Path(srl.core.__file__).parent.glob("*.py"))
     for parent in kind.__mro__:
         file = getattr(sys.modules.get(parent.__module__), "__file__", None)
         if file and parent.__module__.startswith("srl."):
             files.update(Path(file).parent.glob("*.py"))
         elif file and parent is kind:
             files.add(Path(file))
-    return {**section, "code": digest(sorted(map(file_digest, files)))}
+    return {**section, "code": digest([srl.__version__, *sorted(map(file_digest, files))])}

@@ -50,7 +50,7 @@ def _extended_budget(run: RunFolder, budget: Config) -> Config:
 
 
 def resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> Config:
-    """The stored config with this command's budget and recording options. Other overrides must agree with it."""
+    """The stored config with this command's budget and recording options. Other overrides must agree."""
     config = stored_config(
         run, foreign_modules(given), "repeat the run's --config-dir and options beside resume="
     )

@@ -24,8 +24,8 @@ class FeatureMap:
         current: bool = True,
         bias: bool = True,
     ) -> None:
-        """`stack` frames are joined, newest first. With `difference`, older frames give way to that multiple of
-        each change, and `current` says whether the newest frame stays."""
+        """`stack` frames are joined, newest first. With `difference`, older frames give way to that
+        multiple of each change, and `current` says whether the newest frame stays."""
         self.scaling = checks.choice("features.scaling", scaling, SCALINGS)
         self.depth = checks.count("features.stack", stack)
         self.difference = None if difference is None else checks.positive("features.difference", difference)

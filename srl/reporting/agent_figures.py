@@ -120,7 +120,9 @@ def path_length_figure(rollouts: Rollouts) -> Figure:
         np.stack([rollouts.shortest, rollouts.steps])[:, rollouts.won], axis=1, return_counts=True
     )
     axes.axline((0, 0), slope=1, color=GREY, linewidth=1)
-    axes.scatter(*pairs, s=8 + 40 * counts / counts.max(initial=1), color=BLUE, alpha=0.6, linewidths=0)
+    axes.scatter(
+        pairs[0], pairs[1], s=8 + 40 * counts / counts.max(initial=1), color=BLUE, alpha=0.6, linewidths=0
+    )
     title = f"Path lengths from the {rollouts.won.sum():,} of {len(rollouts.won):,} starts that win"
     axes.set(xlabel="shortest path", ylabel="steps taken", title=title)
     return figure

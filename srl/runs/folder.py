@@ -20,7 +20,19 @@ from srl.core.errors import UserError
 from srl.core.files import write_text
 
 FORMAT_VERSION = 1
-PACKAGES = ("srl-lab", "torch", "lightning", "numpy", "numba", "gymnasium", "ale-py", "mdp", "scikit-learn", "hydra-core", "wandb")  # fmt: skip
+PACKAGES = (
+    "srl-lab",
+    "torch",
+    "lightning",
+    "numpy",
+    "numba",
+    "gymnasium",
+    "ale-py",
+    "mdp",
+    "scikit-learn",
+    "hydra-core",
+    "wandb",
+)
 
 
 def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:

@@ -57,6 +57,13 @@ def test_actions_are_epsilon_greedy_with_even_ties():
     assert counts.tolist() == [60, 960, 960, 60, 960]
 
 
+def test_an_exploring_action_is_held():
+    memory, rule = kernels.Memory.around(np.array([[0.0], [9.0]])), kernels.Rule(0.0, 0.0, 0.0, False, 15)
+    # Half-way through action 0's share of ε, so it is held for 16^½ = 4 steps.
+    draws = [0.125, 0.9, 0.9, 0.9, 0.9]
+    assert [step(memory, rule, False, [1], 0, 0.0, [1], draw=draw) for draw in draws] == [0, 0, 0, 0, 1]
+
+
 def test_tabular_q_learning_converges_to_value_iteration():
     task = finite_task(SignpostGrid, Pixels, scaling="table", bias=False)
     agent = LinearLearner(task, 0, "max", lr=0.5, gamma=0.9, epsilon_start=1.0, epsilon_final=1.0)
@@ -88,6 +95,7 @@ def test_both_drivers_give_the_same_weights(bootstrap, encoder, sparse):
         "lr_decay": 0.1,
         "epsilon_start": 1.0,
         "epsilon_decay": 0.9,
+        "longest_hold": 3,
     }
     compiled, stepped = (LinearLearner(task, 3, bootstrap, **options) for _ in range(2))
     compiled.fit_on_tables(task.feature_table(), Budget(steps=1500), ignore)

@@ -20,7 +20,7 @@ def test_registered_envs_pass_gymnasiums_checker(name):
 
 def test_the_papers_grid_is_won_in_ten_steps():
     env = GridWorld()
-    frame, info = env.reset(seed=0)
+    frame, _ = env.reset(seed=0)
     assert frame.shape == (20, 80, 1)
     assert frame[5, 4, 0] == 255
     assert (frame[10:, 72:] == 128).all()

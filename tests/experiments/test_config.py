@@ -121,7 +121,8 @@ def test_commands_show_one_line_and_leave_no_folder(command, tmp_path, argument,
 
 @pytest.mark.parametrize("argument", ["--help", "encoder=nothing"])
 def test_help_and_typos_never_load_torch(argument, tmp_path):
-    program = "import atexit, sys, srl.cli; atexit.register(lambda: print('torch' in sys.modules)); srl.cli.train_agent()"
+    program = "import atexit, sys, srl.cli; atexit.register(lambda: print('torch' in sys.modules))"
+    program += "; srl.cli.train_agent()"
     result = subprocess.run(
         [sys.executable, "-c", program, argument], cwd=tmp_path, capture_output=True, text=True
     )

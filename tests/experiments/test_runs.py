@@ -197,8 +197,8 @@ def test_resuming_extends_a_budget_and_refuses_other_changes(command, train):
 
 def test_pong_trains_resumes_and_plays_again(train, command, capsys):
     summary, run = train(
-        "env=pong", "encoder=state", "agent=dqn", "agent.games=2", "agent.learning_starts=100", "env.max_steps=150",
-        "data.frames=200", "budget.steps=400", "eval.episodes=2", "figures.clip_steps=5",
+        "env=pong", "encoder=state", "agent=dqn", "agent.games=2", "agent.learning_starts=100",
+        "env.max_steps=150", "data.frames=200", "budget.steps=400", "eval.episodes=2", "figures.clip_steps=5",
     )  # fmt: skip
     assert (summary["train/episodes"], summary["eval/episodes"]) == (2, 2)
     assert {"points.png", "play.gif"} <= {path.name for path in run.figures.iterdir()}

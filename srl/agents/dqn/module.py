@@ -132,9 +132,7 @@ class DQNModule(LightningModule):
         if losses:
             self.metrics["loss"] = torch.stack(losses).mean().item()
             if not self.metrics["loss"] < LARGEST_LOSS:
-                raise DivergedError(
-                    f"The network diverged by step {actor.log.env_steps:,}. Lower agent.lr (now {options.lr:g})."
-                )
+                raise DivergedError(f"The network diverged. Lower agent.lr (now {options.lr:g}).")
 
     def learn(self, batch: Transitions) -> torch.Tensor:
         options = self.options

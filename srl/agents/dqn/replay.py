@@ -111,7 +111,7 @@ class ReplayBuffer:
 
 
 class ReplayDataModule(LightningDataModule):
-    """An endless series of blocks. A block is several minibatches, as Lightning's cost per batch dwarfs one."""
+    """Endless blocks. A block is several minibatches, as Lightning's cost per batch dwarfs one."""
 
     def __init__(
         self,
@@ -134,7 +134,7 @@ class ReplayDataModule(LightningDataModule):
         return _Blocks(self)
 
     def next_block(self) -> Transitions:
-        """Tensors of (updates, batch, ...), with features in place of codes. It is empty until learning starts."""
+        """Tensors of (updates, batch, ...), with features in place of codes. Empty until learning starts."""
         if not (updates := self.updates_due()):
             return Transitions(*[torch.empty(0)] * 5)
         sample = self.buffer.sample(updates * self.batch_size, self.random)

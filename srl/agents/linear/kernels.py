@@ -15,7 +15,7 @@ SMALLEST_TRACE = 1e-10
 
 # Reordering sums lets loops use SIMD. The other fast-math flags would break the test for NaN.
 # Kernels allocate nothing, and counting references to their arrays would cost more than the maths.
-kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", _nrt=False)
+kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
 
 
 class Rule(NamedTuple):

@@ -71,7 +71,8 @@ class LinearLearner(Agent):
             steps_left = int(min(budget.steps - self.log.env_steps, 2**62))
             finished, taken, diverged = kernels.run_episodes(
                 memory, self.rule,
-                table.next_state, table.reward, table.terminal, table.starts, table.max_steps, table.timeout_reward,
+                table.next_state, table.reward, table.terminal, table.starts,
+                table.max_steps, table.timeout_reward,
                 values, columns, bounds,
                 lrs, epsilons, pause_after, steps_left, self.random, self.env_random, results,
             )  # fmt: skip
