@@ -108,7 +108,7 @@ def play_games(
                 before, history = history, push(history, code(seen), first, task.features.depth)
                 if before is not None:
                     still = (still + 1) * (playing & (reward == 0) & (history == before).all(axis=(1, 2)))
-                for game in np.flatnonzero(still >= STALLED):
+                for game in np.flatnonzero(still >= STALLED).tolist():
                     outcomes.setdefault(game, {})
                 for game, outcome in outcomes.items():
                     playing[game] = False

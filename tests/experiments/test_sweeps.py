@@ -66,7 +66,7 @@ def test_a_killed_parallel_sweep_ends_like_one_left_alone_on_submitit(command, t
         "data.frames=500",
         "encoder.seed=0",
         "seed=0,1,2",
-        "budget.episodes=30000",
+        "budget.steps=2000000",
         "wandb.mode=disabled",
     )
     parallel = (

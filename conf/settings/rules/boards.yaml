@@ -49,7 +49,7 @@ boards:
       agent.epsilon_steps: 5000
       agent.epsilon_final: 0.1
   - when: {env: [grid10x2, grid5x5, nav10, nav20, nav40, nav80], agent: dqn}
-    set: {agent.batch_size: 128, agent.lr: 1.0e-3, encoder.clip: 10.0}
+    set: {agent.batch_size: 128, agent.lr: 1.0e-3, encoder.clip: 3.0}
   # The greedy policy is judged from every start, so training must keep visiting the whole board.
   - when: {env: [nav10, nav20, nav40, nav80], agent: [dqn, dqn_cnn]}
-    set: {agent.epsilon_steps: 20000, agent.epsilon_final: 0.6}
+    set: {agent.epsilon_steps: 20000, agent.epsilon_final: 0.8}
