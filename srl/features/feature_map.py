@@ -6,6 +6,9 @@ from srl.core import checks
 from srl.core.errors import UserError
 from srl.features.scaling import SCALINGS, Statistics, offset_and_gain
 
+# A frame unlike those that set the scale can give a huge vector, which would derail a linear learner.
+LONGEST_VECTOR = 2.5
+
 
 class FeatureMap:
     """Scale, then stack or difference, then append a bias.
@@ -53,4 +56,7 @@ class FeatureMap:
         if self.difference is not None:
             scaled[:, 1:] = self.difference * (scaled[:, :-1] - scaled[:, 1:])
         vectors = scaled[:, self.depth - self.planes :].reshape(len(codes), -1)
+        if self.scaling == "unit_norm":
+            norms = np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+            vectors *= (LONGEST_VECTOR / np.maximum(norms, LONGEST_VECTOR))[:, None]
         return np.hstack([vectors, np.ones((len(codes), 1), np.float32)]) if self.bias else vectors

@@ -37,6 +37,11 @@ def test_default_scaling_undoes_any_shift_and_scale(seed):
     assert np.square(scaled).sum(axis=1).mean() == pytest.approx(1, rel=1e-3)
 
 
+def test_a_frame_far_outside_the_sample_is_shortened():
+    scaled = FeatureMap(Statistics.of(SAMPLE), bias=False)(np.array([[[3 + 3000, 12 + 4000]]], np.float32))
+    assert scaled[0] == pytest.approx([1.5, 2])
+
+
 def test_sparse_pixels_stay_sparse():
     assert finite_task(Navigation, Pixels).feature_table().nnz <= 3 * 1600
 

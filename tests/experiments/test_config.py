@@ -91,6 +91,7 @@ def test_a_given_limit_replaces_the_default_budget():
         ("wandb.mode=on", "Choices: auto, online"),
         ("accelerator=abacus", "not available"),
         ("encoder=sfa data=all_states", "Use data=random_play"),
+        ("encoder=sfa_mdp env=nav20 data.frames=200", "mdp needs 1,154 frames"),
         ("encoder=one_hot env=pong", "countable states"),
         ("agent=q_table env=pong encoder=pixels", "countable states"),
         ("agent=dqn_cnn encoder=cae", "Use encoder=pixels"),

@@ -9,7 +9,6 @@ import yaml
 from srl.core.errors import IncompatibleError
 from srl.experiments.agent_stage import AgentStage
 from srl.experiments.config import CONF_DIR, SWEEPS_DIR
-from srl.features.task import FeatureTask
 from srl.reporting import encoder_figures
 
 GRID = yaml.safe_load((SWEEPS_DIR / "grid.yaml").read_text())["hydra"]["sweeper"]["params"]
@@ -33,10 +32,12 @@ def tiny(env, encoder, agent):
     overrides = ["budget.steps=30", "env.max_steps=20", "eval.episodes=1", "figures.clip_steps=0"]
     if env != "grid10x2" or encoder in SLOW_FEATURES:
         overrides += ["data.frames=200"]
+    if env in ("nav40", "nav80"):
+        overrides += ["env.size=30"]  # their settings, without tens of thousands of states
     if "ae" in encoder:
         overrides += ["encoder.steps=1"]
     if encoder == "sfa_mdp":
-        overrides += ["encoder.inner=4", "encoder.outputs=4"]
+        overrides += ["encoder.inner=4", "encoder.layers=[{field:10,stride:10,outputs:2},{outputs:4}]"]
     if agent.startswith("dqn"):
         overrides += [
             "agent.games=1",
@@ -52,16 +53,11 @@ def tiny(env, encoder, agent):
 @pytest.mark.parametrize("encoder", ENCODERS)
 @pytest.mark.parametrize("env", GRID["env"].split(","))
 def test_each_agent_runs_or_is_refused(train, monkeypatch, env, encoder):
-    # Other tests draw the figures. Encoding a large board's states once will do for all its agents.
+    # Other tests draw the figures.
     monkeypatch.setattr(encoder_figures, "save_encoder_figures", lambda *_: None)
     monkeypatch.setattr(AgentStage, "draw_training", lambda *_: None)
-    evaluate, encode_all = AgentStage.evaluate, FeatureTask._encoded_chunks
+    evaluate = AgentStage.evaluate
     monkeypatch.setattr(AgentStage, "evaluate", lambda stage, display, figures: evaluate(stage, display))
-    if encoder != "one_hot":
-        chunks = []
-        monkeypatch.setattr(
-            FeatureTask, "_encoded_chunks", lambda task: chunks or chunks.extend(encode_all(task)) or chunks
-        )
     for agent in AGENTS:
         run = functools.partial(train, *tiny(env, encoder, agent))
         if must_be_refused(env, encoder, agent):

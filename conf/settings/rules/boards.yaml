@@ -1,6 +1,8 @@
 boards:
   - when: {env: grid10x2}
     set: {encoder.steps: 400}
+  - when: {env: grid10x2, agent: [sarsa, linear_q]}
+    set: {agent.lr: 0.15, agent.trace_decay: 0.7}
   - when: {encoder: [scae4, scae8]}
     set: {data.every_goal: true}
   # A random walk covers little ground, so short episodes show the encoder more of the board.

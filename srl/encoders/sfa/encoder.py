@@ -103,6 +103,11 @@ class SlowFeatures(Encoder):
     def schedule(self, n_frames: int) -> Schedule:
         if n_frames < 2:
             raise IncompatibleError(f"SFA needs at least 2 frames, not {n_frames}. Raise data.frames.")
+        fewest = max(layer.patch_size // layer.n_nodes + 2 for layer in self.network.layers)
+        if self.solver == "mdp" and n_frames < fewest:
+            raise IncompatibleError(
+                f"mdp needs {fewest:,} frames for this network. Raise data.frames, or use encoder=sfa."
+            )
         needed = self.network.memory_bytes(n_frames) + 64 * self._n_ica_weights
         try:
             checks.fits_in_memory("Fitting this network", needed, SMALLER_NETWORK)
