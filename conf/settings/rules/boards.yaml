@@ -35,7 +35,7 @@ boards:
       agent.epsilon_start: 0.03
       agent.longest_hold: 60
   - when: {env: [nav40, nav80], agent: linear_q}
-    set: {agent.lr: 0.2, agent.trace_decay: 0.5, agent.epsilon_start: 0.05, agent.longest_hold: 60}
+    set: {agent.lr: 0.1, agent.trace_decay: 0.0, agent.epsilon_start: 0.04, agent.longest_hold: 60}
   - when: {env: [grid10x2, grid5x5, nav10, nav20, nav40, nav80], agent: [dqn, dqn_cnn]}
     set:
       agent.width: 128
