@@ -14,12 +14,3 @@ atari:
   # More slow features probe better, but the DQN learns faster from the slowest 64.
   - when: {env: [pong, pong_sticky, atari], agent: dqn}
     set: {encoder.outputs: 64}
-  # No rally repeats here, so the agent needs finer positions, and more time.
-  - when: {env: pong_sticky, agent: dqn}
-    set:
-      default_budget.steps: 935000
-      encoder.outputs: 96
-      encoder.clip: 4.0
-      encoder.clip_below_top: null
-      agent.widen_gaps: 0.7
-      agent.n_step: 3
