@@ -22,7 +22,8 @@ class Option:
 
 
 def _noise_variance(label: str, percent: Any) -> float:
-    return float(f"{(checks.number(label, percent, minimum=0) / 100) ** 2:.12g}")
+    """Rounded, so that a default shown as a percentage comes back as it was."""
+    return float(f"{(checks.number(label, percent, minimum=0) / 100) ** 2:.4g}")
 
 
 def _test_fraction(label: str, percent: Any) -> float:

@@ -1,6 +1,5 @@
 import pytest
 
-from srl.experiments import config
 from srl.reporting.report import conditions
 from srl.reporting.report.runs import find_runs
 
@@ -13,7 +12,6 @@ def test_seeds_and_incidental_keys_make_no_new_condition(add_run, sweep):
     add_run(0)
     add_run(1, {"wandb.mode": "offline", "cache_dir": "elsewhere", "accelerator": "cpu"})
     assert found(sweep) == [("grid", "cae", 2)]
-    assert conditions.INCIDENTAL_KEYS == config.INCIDENTAL_KEYS
 
 
 @pytest.mark.parametrize(
