@@ -95,7 +95,7 @@ def policy_figure(board: Board, action_values: np.ndarray) -> Figure:
             for row, column in np.argwhere(~np.isnan(value)):
                 axes.text(column, row + 0.44, f"{value[row, column]:.3g}", ha="center", fontsize=8)
     if width > 10 or len(values) > 1:
-        figure.colorbar(image, ax=cells, label="value", fraction=0.03, pad=0.03, anchor=(-0.3, 0.5))
+        figure.colorbar(image, ax=cells, label="value", fraction=0.1, pad=0.03, shrink=0.7)
     return figure
 
 

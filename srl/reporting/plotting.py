@@ -17,6 +17,7 @@ def panels(count: int, title: str, aspect: float = 1.0, width: float = 9.0) -> t
     """A figure of `count` bare image panels, each `aspect` times as high as wide."""
     columns = min(count, 8, max(1, round(math.sqrt(2 * count * aspect))))
     rows = math.ceil(count / columns)
+    columns = math.ceil(count / rows)  # so that the last row is as full as it can be
     height = min(12.0, rows * (width / columns * aspect + 0.25)) + 0.5
     figure = Figure((width, height))
     figure.suptitle(title, y=1 - 0.12 / height)
