@@ -133,7 +133,7 @@ def test_a_folder_that_holds_anything_else_is_never_overwritten(train, tmp_path)
 
 
 LONG_RUNS = {
-    "sarsa": ("agent=sarsa", "encoder=fourier", "env=nav20", "budget.steps=2000000"),
+    "sarsa": ("agent=sarsa", "encoder=fourier", "env=nav20", "budget.steps=5000000"),
     "dqn": (
         "agent=dqn",
         "encoder=state",
