@@ -12,10 +12,10 @@ from torch import nn
 from torch.nn import functional
 
 from srl.agents.dqn.actor import Actor
-from srl.agents.dqn.networks import has_fast_bfloat16
 from srl.agents.dqn.replay import Transitions
 from srl.core import checks
 from srl.core.errors import DivergedError
+from srl.data.trainer import has_fast_bfloat16
 
 VALUES_PER_BLOCK = 1_000_000
 MOST_ROUNDS_PER_BLOCK = 32

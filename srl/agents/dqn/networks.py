@@ -83,11 +83,3 @@ class QNetwork(nn.Module):
             hidden = self.hidden(inputs)
         outputs = self.head(hidden.float())
         return outputs @ self.mix if self.dueling else outputs
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Whether the hardware multiplies bfloat16 itself. Emulating it is slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    capabilities = torch.cpu.get_capabilities()
-    return device.type == "cpu" and bool(capabilities.get("avx512_bf16") or capabilities.get("amx_bf16"))
