@@ -3,6 +3,7 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,11 @@ from ale_py import Action, ALEInterface, LoggerMode, roms
 from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.observations import ObservationSpec, Preprocessing
+from srl.envs.atari_factors import FACTORS
 from srl.envs.base import FrameEnv
 
 
-def _rom_path(game: str) -> str:
+def _rom_id(game: str) -> str:
     by_spelling = {name.replace("_", ""): name for name in roms.get_all_rom_ids()}
     spelling = str(game).lower().replace("_", "")
     if spelling not in by_spelling:
@@ -22,11 +24,14 @@ def _rom_path(game: str) -> str:
         raise UserError(
             f"env.game cannot be {game!r}. Nearest: {', '.join(map(by_spelling.__getitem__, nearest))}."
         )
-    return str(roms.get_rom_path(by_spelling[spelling]))
+    return by_spelling[spelling]
 
 
 class Atari(FrameEnv):
-    """Any game with its minimal action set. An episode is a whole game, and rewards are its raw score."""
+    """Any game with its minimal action set. An episode is a whole game, and rewards are its raw score.
+
+    A game with known factors also gives `info["ram"]`, which holds the labels of the AtariARI probes.
+    """
 
     slow_to_step = True
     flickers = True  # many games draw some objects on alternate frames only
@@ -45,7 +50,9 @@ class Atari(FrameEnv):
         self.frame_skip = checks.count("env.frame_skip", frame_skip)
         self.max_noops = checks.count("env.max_noops", max_noops)
         self.max_steps = checks.count("env.max_steps", max_steps)
-        self._rom = _rom_path(game)
+        self.game = _rom_id(game)
+        self._rom = str(roms.get_rom_path(self.game))
+        self._factors = FACTORS.get(self.game)
         ALEInterface.setLoggerMode(LoggerMode.Error)
         self.ale = ALEInterface()
         self.ale.setFloat("repeat_action_probability", checks.fraction("env.sticky", sticky))
@@ -58,11 +65,9 @@ class Atari(FrameEnv):
         whole_screen = Preprocessing(
             (height, width), grey=checks.flag("env.grey", grey), size=checks.pair("env.size", size)
         )
-        observed = self._describe(whole_screen)
-        assert observed.preprocessing is not None
-        self._preprocess = observed.preprocessing
+        self._preprocess = self._view(whole_screen)
         self._screen = self.ale.getScreenGrayscale if grey else self.ale.getScreenRGB
-        super().__init__(observed, len(self._actions), render_mode)
+        super().__init__(self._describe(), len(self._actions), render_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -76,7 +81,7 @@ class Atari(FrameEnv):
         for _ in range(self.np_random.integers(1, self.max_noops + 1)):
             self.ale.act(Action.NOOP)
         self._steps = 0
-        return self._preprocess(self._screen()), {"factors": self._factors()}
+        return self._preprocess(self._screen()), self._truth()
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         act, move = self.ale.act, self._actions[action]
@@ -89,7 +94,7 @@ class Atari(FrameEnv):
         self._steps += 1
         terminated = self.ale.game_over(with_truncation=False)
         truncated = not terminated and self._steps >= self.max_steps
-        info: dict[str, Any] = {"factors": self._factors()}
+        info = self._truth()
         if terminated or truncated:
             info["outcome"] = self._outcome()
         return self._preprocess(screen), float(reward), terminated, truncated, info
@@ -97,12 +102,28 @@ class Atari(FrameEnv):
     def render(self) -> Any:
         return self.ale.getScreenRGB()
 
-    def _describe(self, preprocessing: Preprocessing) -> ObservationSpec:
-        height, width = preprocessing.size or preprocessing.raw_size
-        return ObservationSpec((height, width, 1 if preprocessing.grey else 3), preprocessing=preprocessing)
+    def _view(self, whole_screen: Preprocessing) -> Preprocessing:
+        return whole_screen
 
-    def _factors(self) -> np.ndarray:
-        return np.empty(0, np.float32)
+    def _describe(self) -> ObservationSpec:
+        view, ranges = self._preprocess, self._factors.ranges if self._factors else {}
+        low, high = (np.reshape(list(ranges.values()), (-1, 2)).T - self._origin).tolist()
+        shape = (*(view.size or view.raw_size), 1 if view.grey else 3)
+        return ObservationSpec(shape, tuple(ranges), tuple(low), tuple(high), preprocessing=view)
+
+    @cached_property
+    def _origin(self) -> np.ndarray:
+        """What each factor loses when it counts from the corner of the crop."""
+        top, _, left, _ = self._preprocess.crop or (0, 0, 0, 0)
+        names = self._factors.ranges if self._factors else {}
+        return np.array([top if name.endswith("_y") else left for name in names], np.float32)
+
+    def _truth(self) -> dict[str, Any]:
+        if self._factors is None:
+            return {"factors": np.empty(0, np.float32)}
+        ram = self.ale.getRAM()
+        on_screen = self._factors.read(ram.tobytes(), self.ale.getEpisodeFrameNumber())
+        return {"factors": np.array(on_screen, np.float32) - self._origin, "ram": ram}
 
     def _outcome(self) -> dict[str, int]:
         return {}
@@ -113,28 +134,12 @@ class Pong(Atari):
 
     flickers = False
     COURT = (34, 194, 0, 160)
-    ENEMY_APPEARS = 59  # in emulator frames
 
     def __init__(self, game: str = "pong", **protocol: Any) -> None:
         super().__init__(checks.choice("env.game", game, ["pong"]), **protocol)
 
-    def _describe(self, preprocessing: Preprocessing) -> ObservationSpec:
-        return replace(
-            super()._describe(replace(preprocessing, crop=self.COURT, step=2)),
-            factor_names=("player_y", "enemy_y", "ball_x", "ball_y"),
-            factor_low=(-8.0, -8.0, 0.0, -4.0),
-            factor_high=(168.0, 168.0, 160.0, 164.0),
-        )
-
-    def _factors(self) -> np.ndarray:
-        """Centres in pixels of the 160×160 court, read from RAM."""
-        ball_x, enemy_y, player_y, _, _, ball_y = self.ale.getRAM()[49:55].tolist()
-        in_play = ball_y != 0 and ball_x > 49
-        ball = (ball_x - 48, ball_y - 46) if in_play else (np.nan, np.nan)
-        # The enemy appears late, and between points it may leave the court by the top.
-        on_court = enemy_y > 33 and self.ale.getEpisodeFrameNumber() >= self.ENEMY_APPEARS
-        enemy = enemy_y - 41 if on_court else np.nan
-        return np.array((player_y - 39, enemy, *ball), np.float32)
+    def _view(self, whole_screen: Preprocessing) -> Preprocessing:
+        return replace(whole_screen, crop=self.COURT, step=2)
 
     def _outcome(self) -> dict[str, int]:
         opponent_points, points = self.ale.getRAM()[13:15].tolist()

@@ -16,25 +16,24 @@ ENCODERS, AGENTS = (
     sorted(path.stem for path in (CONF_DIR / group).glob("*.yaml")) for group in ("encoder", "agent")
 )
 ATARI = ("pong", "pong_sticky", "atari")
-SLOW_FEATURES = ("sfa", "sfa_mdp", "ica")
+ON_RANDOM_PLAY = ("sfa", "sfa_mdp", "ica", "st_dim")
 
 
 def must_be_refused(env, encoder, agent):
     return (
         (agent == "dqn_cnn" and encoder != "pixels")
         or (env in ATARI and (agent == "q_table" or encoder == "one_hot"))
-        or (env == "atari" and encoder in ("state", "fourier"))
         or (env == "nav10" and encoder in ("scae4", "scae8"))
     )
 
 
 def tiny(env, encoder, agent):
     overrides = ["budget.steps=30", "env.max_steps=20", "eval.episodes=1", "figures.clip_steps=0"]
-    if env != "grid10x2" or encoder in SLOW_FEATURES:
+    if env != "grid10x2" or encoder in ON_RANDOM_PLAY:
         overrides += ["data.frames=200"]
     if env in ("nav40", "nav80"):
         overrides += ["env.size=30"]  # their settings, without tens of thousands of states
-    if "ae" in encoder:
+    if "ae" in encoder or encoder in ("keypoints", "st_dim"):
         overrides += ["encoder.steps=1"]
     if encoder == "sfa_mdp":
         overrides += ["encoder.inner=4", "encoder.layers=[{field:10,stride:10,outputs:2},{outputs:4}]"]
