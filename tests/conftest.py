@@ -48,3 +48,24 @@ def train(tmp_path):
         return experiment.run(folder, Display()), folder
 
     return run
+
+
+@pytest.fixture
+def call(tmp_path, monkeypatch, capsys):
+    """Run a command of `srl.cli` in this process, which spares the seconds that imports take."""
+    from srl import cli
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+
+    def run(*arguments, entry="train_agent"):
+        monkeypatch.setattr(sys, "argv", [entry, *map(str, arguments)])
+        capsys.readouterr()
+        code = 0
+        try:
+            getattr(cli, entry)()
+        except SystemExit as stop:
+            code = stop.code
+        return subprocess.CompletedProcess(sys.argv, code, *capsys.readouterr())
+
+    return run
