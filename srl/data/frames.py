@@ -51,6 +51,7 @@ class FrameSet:
     first: np.ndarray  # True where a frame starts an episode
     factors: np.ndarray  # (frames, factors), NaN where undefined
     states: np.ndarray | None = None
+    ram: np.ndarray | None = None  # an Atari console's, for probes alone: it is no channel
 
     def __len__(self) -> int:
         return len(self.first)

@@ -1,6 +1,8 @@
 """Where an encoder's frames come from."""
 
 import itertools
+import math
+import shutil
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -11,13 +13,15 @@ import numpy as np
 from srl.core import checks
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.observations import ObservationSpec
+from srl.core.progress import Advance
 from srl.core.seeds import derive_seed
 from srl.data.frames import DrawnFrames, FrameSet, Split, StoredFrames
 from srl.envs.base import FrameEnv
 from srl.envs.finite import FiniteEnv
 from srl.envs.grids import Board
 
-Advance = Callable[[int, int], None]  # done, total
+Play = tuple[np.ndarray, dict[str, Any], bool]  # frame, info, and whether the frame starts an episode
+PROGRESS_FRAMES = 20_000
 
 
 class Store(Protocol):
@@ -50,6 +54,15 @@ def check_test_fraction(value: float) -> float:
     return value
 
 
+def check_disk(folder: Path, n_frames: int, observed: ObservationSpec, mend: str) -> None:
+    needed = n_frames * math.prod(observed.frame_shape)
+    if needed > (free := shutil.disk_usage(folder).free):
+        raise UserError(
+            f"The prepared frames need {needed / 1e9:,.1f} GB in {folder.parent}, and "
+            f"{free / 1e9:,.1f} GB is free. {mend}"
+        )
+
+
 class RandomPlay(FrameSource):
     """Uniformly random actions. The held-out episodes are played in addition, from another seed."""
 
@@ -59,8 +72,13 @@ class RandomPlay(FrameSource):
         every: int = 1,
         episode_steps: int | None = None,
         test_fraction: float = 0.2,
+        first_action: int = 0,
     ) -> None:
-        """Keep each `every`-th frame, and restart after `episode_steps` so that more starts are seen."""
+        """Keep each `every`-th frame, and restart after `episode_steps` so that more starts are seen.
+
+        Actions below `first_action` are never taken.
+        """
+        self.first_action = checks.count("data.first_action", first_action, minimum=0)
         self.frames = checks.count("data.frames", frames, minimum=2)
         self.every = checks.count("data.every", every)
         self.episode_steps = (
@@ -69,38 +87,60 @@ class RandomPlay(FrameSource):
         check_test_fraction(test_fraction)
         self.test_frames = max(2, round(self.frames * test_fraction / (1 - test_fraction)))
 
+    def describe(self, env: FrameEnv) -> ObservationSpec:
+        if self.first_action >= env.n_actions:
+            raise UserError(f"data.first_action must be below the env's {env.n_actions} actions.")
+        return env.observed
+
     def n_frames(self, env: FrameEnv) -> int:
         return self.frames
 
-    def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
+    def load(self, env: FrameEnv, seed: int, store: Store, advance: Callable[[int, int], None]) -> Split:
         sizes = {"train": self.frames, "test": self.test_frames}
+        counter, total = itertools.count(1), sum(sizes.values())
+
+        def tick() -> None:
+            # A board steps faster than a progress bar updates, and a short walk needs no bar.
+            done = next(counter)
+            if (
+                not isinstance(env, FiniteEnv)
+                or done % PROGRESS_FRAMES == 0
+                or done == total > PROGRESS_FRAMES
+            ):
+                advance(done, total)
+
         if isinstance(env, FiniteEnv):
-            return Split(*(self.walk(env, n, derive_seed(seed, part)) for part, n in sizes.items()))
+            return Split(*(self.walk(env, n, derive_seed(seed, part), tick) for part, n in sizes.items()))
 
         def fill(folder: Path) -> None:
-            done, total = itertools.count(1), sum(sizes.values())
+            check_disk(folder, total, env.observed, "Lower data.frames, or move cache_dir.")
             for part, n in sizes.items():
                 plays = itertools.islice(self._play(env, derive_seed(seed, part)), n)
-                write_part(folder, part, env.observed, n, plays, lambda: advance(next(done), total))
+                write_part(folder, part, env.observed, n, plays, tick)
 
         folder = store(fill)
         return Split(*(read_part(folder, part) for part in sizes))
 
-    def walk(self, env: FiniteEnv, n_frames: int, seed: int) -> FrameSet:
-        plays = itertools.islice(self._play(env, seed), n_frames)
-        states, first = map(np.array, zip(*((info["state"], new) for _, info, new in plays), strict=True))
+    def walk(
+        self, env: FiniteEnv, n_frames: int, seed: int, tick: Callable[[], None] = lambda: None
+    ) -> FrameSet:
+        states, first = np.empty(n_frames, np.int64), np.empty(n_frames, bool)
+        for row, (_, info, is_first) in enumerate(itertools.islice(self._play(env, seed), n_frames)):
+            states[row], first[row] = info["state"], is_first
+            tick()
         return FrameSet(
             DrawnFrames(partial(env.observe, "frames"), states), first, env.factors[states], states
         )
 
-    def _play(self, env: FrameEnv, seed: int) -> Iterator[tuple[np.ndarray, dict[str, Any], bool]]:
-        """Yield frame, info, and whether the frame starts an episode, without end."""
+    def _play(self, env: FrameEnv, seed: int) -> Iterator[Play]:
+        """Frames without end."""
         random = np.random.default_rng(derive_seed(seed, "actions"))
         frame, info = env.reset(seed=seed)
         while True:
             yield frame, info, True
             for step in itertools.count(1):
-                frame, _, terminated, truncated, info = env.step(int(random.random() * env.n_actions))
+                action = self.first_action + int(random.random() * (env.n_actions - self.first_action))
+                frame, _, terminated, truncated, info = env.step(action)
                 if step % self.every == 0:
                     yield frame, info, False
                 if terminated or truncated or step == self.episode_steps:
@@ -113,19 +153,22 @@ def write_part(
     part: str,
     observed: ObservationSpec,
     n_frames: int,
-    plays: Iterator[tuple[np.ndarray, dict[str, Any], bool]],
+    plays: Iterator[Play],
     tick: Callable[[], None],
 ) -> None:
     first, states = np.empty(n_frames, bool), np.empty(n_frames, np.int64)
     factors = np.empty((n_frames, len(observed.factor_names)), np.float32)
+    ram = bytearray()
     header = {"descr": "|u1", "fortran_order": False, "shape": (n_frames, *observed.frame_shape)}
     with (folder / f"{part}.npy").open("wb") as file:
         np.lib.format.write_array_header_1_0(file, header)
         for row, (frame, info, is_first) in enumerate(plays):
             file.write(frame.tobytes())
             first[row], factors[row], states[row] = is_first, info["factors"], info.get("state", -1)
+            ram += bytes(info.get("ram", b""))
             tick()
-    np.savez(folder / f"{part}.npz", first=first, factors=factors, states=states)
+    extra: dict[str, Any] = {"ram": np.frombuffer(ram, np.uint8).reshape(n_frames, -1)} if ram else {}
+    np.savez(folder / f"{part}.npz", first=first, factors=factors, states=states, **extra)
 
 
 def read_part(folder: Path, part: str) -> FrameSet:
