@@ -5,5 +5,6 @@ defaults:
   - data: random_play
   - env: grid10x2
   - encoder: cae
+  - probe: null
   - override hydra/job_logging: disabled
   - override hydra/hydra_logging: disabled

@@ -1,18 +1,20 @@
-"""What features hold: linear probes of the true factors, slowness, rank and distinctness."""
+"""What features hold: probes of the true factors and their velocities, slowness, rank and distinctness."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
 
 from srl.data.frames import FrameSet
 from srl.encoders.base import Encoder
+from srl.evaluation.regression import Fit, fit_linear
 
-PROBE_MODELS = ("ridge", "linear")
 MAX_ROWS, MAX_VALUES = 20_000, 40_000_000
 MIN_PROBE_ROWS = 5
-RUN_LENGTH = 8  # a sample keeps runs of consecutive frames, so that slowness can be measured
+RUN_LENGTH = 8  # a sample keeps runs of consecutive frames, so that change can be measured
+MAX_STACKED_FEATURES = 512  # of one frame
+TELEPORT = 5  # times the 90th percentile of a factor's moves
+NEIGHBOURS, NEIGHBOUR_ROWS = 5, 2000
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,19 @@ class Sample:
     follows: np.ndarray  # True where a row is the next frame of the same episode as the row before
 
     @classmethod
-    def of(cls, encoder: Encoder, frames: FrameSet) -> "Sample":
+    def of(cls, encoder: Encoder, frames: FrameSet, encoded: np.ndarray | None = None) -> "Sample":
+        """`encoded` is the features of all the frames, if the caller has them."""
         limit = max(2 * RUN_LENGTH, min(MAX_ROWS, MAX_VALUES // encoder.n_features))
         rows = np.arange(len(frames))
         if len(rows) > limit:
             starts = np.linspace(0, len(rows) - RUN_LENGTH, limit // RUN_LENGTH).astype(int)
             rows = (starts[:, None] + np.arange(RUN_LENGTH)).ravel()
-        inputs = frames.channel(encoder.reads)
-        chunks = np.array_split(rows, 1 + len(rows) * encoder.n_pixels // 16_000_000)
-        features = np.vstack([encoder.encode(inputs[chunk]) for chunk in chunks if len(chunk)])
+        if encoded is None:
+            inputs = frames.channel(encoder.reads)
+            chunks = np.array_split(rows, 1 + len(rows) * encoder.n_pixels // 16_000_000)
+            features = np.vstack([encoder.encode(inputs[chunk]) for chunk in chunks if len(chunk)])
+        else:
+            features = encoded[rows]
         follows = (np.diff(rows, prepend=-2) == 1) & ~frames.first[rows]
         return cls(rows, features, frames.factors[rows], follows)
 
@@ -47,39 +53,107 @@ class Probe:
 
 def probe_factors(
     train: Sample, test: Sample, names: Sequence[str], model: str = "ridge"
-) -> dict[str, Probe]:
-    """Fit on the training frames and score on held-out episodes, skipping frames where a factor is undefined.
+) -> tuple[dict[str, Probe], dict[str, Probe]]:
+    """Probes of the factors and of their velocities, fitted on `train` and scored on `test`.
 
-    A factor that is nearly always undefined, or constant in the held-out episodes, has no R² and is left out.
+    Frames where a factor is undefined are skipped. One that is nearly always undefined, or constant in the
+    held-out episodes, has no R² and is left out.
     """
-    from sklearn.linear_model import LinearRegression, Ridge
-    from sklearn.metrics import r2_score
+    if not names:
+        return {}, {}
+    fit = fit_linear(train.features, train.factors, model)
+    positions = _score(names, train.factors, test.factors, _predict(fit, test.features))
+    if min(train.follows.sum(), test.follows.sum()) < MIN_PROBE_ROWS:
+        return positions, {}
 
-    resting = np.median(train.features[:: max(1, len(train.rows) // 64)], axis=0)
-    inputs, held_out = (sample.features - resting for sample in (train, test))
-    if np.count_nonzero(inputs) < 0.05 * inputs.size:
-        inputs, held_out = sparse.csr_array(inputs), sparse.csr_array(held_out)
-    inputs, held_out = inputs.astype(np.float64), held_out.astype(np.float64)
-    # Too weak to cost accuracy, but it keeps directions that barely vary from getting huge weights.
-    penalty = 1e-6 * len(train.rows) * float(train.features.var(axis=0).mean()) + 1e-12
+    def stacked(sample: Sample) -> np.ndarray:
+        # Twice the width would cost several times the first fit, so wide features go through its read-outs.
+        wide = sample.features.shape[1] > MAX_STACKED_FEATURES
+        values = _predict(fit, sample.features) if wide else sample.features
+        return np.hstack([values[sample.follows], _changes(values, sample.follows)])
+
+    moves, held_out = _velocities(train, test)
+    predicted = _predict(fit_linear(stacked(train), moves, model), stacked(test))
+    return positions, _score(names, moves, held_out, predicted)
+
+
+def _predict(fit: Fit, features: np.ndarray) -> np.ndarray:
+    weights, intercepts = fit
+    return features @ weights + intercepts
+
+
+def _score(
+    names: Sequence[str], fitted: np.ndarray, held_out: np.ndarray, predictions: np.ndarray
+) -> dict[str, Probe]:
     probes = {}
     for column, name in enumerate(names):
-        known, scored = (np.flatnonzero(np.isfinite(sample.factors[:, column])) for sample in (train, test))
-        true = test.factors[scored, column].astype(np.float64)
-        if min(len(known), len(scored)) >= MIN_PROBE_ROWS and np.ptp(true) > 0:
-            regression = Ridge(penalty) if model == "ridge" else LinearRegression()
-            predicted = regression.fit(inputs[known], train.factors[known, column]).predict(held_out[scored])
-            probes[name] = Probe(float(r2_score(true, predicted)), true, predicted)
+        scored = np.isfinite(held_out[:, column])
+        true, predicted = held_out[scored, column].astype(np.float64), predictions[scored, column]
+        if min(np.isfinite(fitted[:, column]).sum(), len(true)) >= MIN_PROBE_ROWS and np.ptp(true) > 0:
+            probes[name] = Probe(float(1 - np.mean((true - predicted) ** 2) / true.var()), true, predicted)
     return probes
+
+
+def _changes(values: np.ndarray, follows: np.ndarray) -> np.ndarray:
+    """Each row less the row before, within episodes."""
+    later = np.flatnonzero(follows)
+    return values[later] - values[later - 1]
+
+
+def _velocities(*samples: Sample) -> list[np.ndarray]:
+    """Each factor's change in a step, or NaN for a teleport: a few of those would be most of the variance."""
+    changes = [_changes(sample.factors, sample.follows) for sample in samples]
+    for column, sizes in enumerate(np.abs(np.vstack(changes)).T):
+        if len(moves := sizes[sizes > 0]):
+            limit = TELEPORT * np.quantile(moves, 0.9, method="lower")
+            for change in changes:
+                change[np.abs(change[:, column]) > limit, column] = np.nan
+    return changes
+
+
+def _varying(factors: np.ndarray) -> np.ndarray:
+    """The columns that are defined often enough to be judged, and take more than one value."""
+    known = [column[np.isfinite(column)] for column in factors.T]
+    return factors[:, [len(values) >= MIN_PROBE_ROWS and np.ptp(values) > 0 for values in known]]
+
+
+def ground_truth_correlation(sample: Sample) -> float | None:
+    """GTC: each factor's largest absolute correlation with any one feature, averaged over the factors."""
+    features = sample.features.compress(np.ptp(sample.features, axis=0) > 0, axis=1)
+    best = []
+    for factor in _varying(sample.factors).T:
+        known = np.isfinite(factor)
+        values, true = features[known], factor[known] - factor[known].mean(dtype=np.float64)
+        values -= values[0].copy()  # first, so that a feature that rests on these frames is exactly zero
+        values -= values.mean(axis=0)
+        norms = np.sqrt(np.einsum("ij,ij->j", values, values)) * np.linalg.norm(true)
+        best.append(np.max(np.abs(true.astype(values.dtype) @ values) / norms.clip(min=1e-30), initial=0))
+    return float(np.mean(np.minimum(best, 1))) if best else None
+
+
+def knn_mse(sample: Sample, neighbours: int = NEIGHBOURS) -> float | None:
+    """The mean squared distance between the true states of a frame and of its nearest frames by features."""
+    from sklearn.neighbors import NearestNeighbors
+
+    factors = _varying(sample.factors).astype(np.float64)
+    rows = np.flatnonzero(np.isfinite(factors).all(axis=1))
+    if not factors.size or len(rows) <= neighbours:
+        return None
+    # More frames would bring every neighbour closer, so the count is the same for each encoder.
+    rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), NEIGHBOUR_ROWS)).round().astype(int)]
+    features, states = sample.features[rows], factors[rows]
+    varies = np.ptp(features, axis=0) > 0
+    search = NearestNeighbors(n_neighbors=neighbours, algorithm="brute")
+    nearest = search.fit(features[:, varies] if varies.any() else features).kneighbors(return_distance=False)
+    return float(np.square(states[nearest] - states[:, None]).sum(axis=2).mean())
 
 
 def slowness(sample: Sample) -> np.ndarray:
     """Δ = ⟨(y(t+1) − y(t))²⟩ / var(y) for each feature that varies. Lower is slower; white noise has 2."""
     variance = sample.features.var(axis=0)
-    later = np.flatnonzero(sample.follows)
-    if not len(later):
+    if not sample.follows.any():
         return np.empty(0)
-    change = np.square(sample.features[later] - sample.features[later - 1]).mean(axis=0)
+    change = np.square(_changes(sample.features, sample.follows)).mean(axis=0)
     varies = variance > 1e-10 * variance.max()
     return change[varies] / variance[varies]
 

@@ -3,7 +3,7 @@
 import shutil
 import time
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -11,6 +11,7 @@ import torch
 from srl.core import checks
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.observations import ObservationSpec, describe_shape
+from srl.core.progress import Advance
 from srl.core.seeds import derive_seed
 from srl.data.frames import Split
 from srl.data.sources import FrameSource
@@ -19,10 +20,10 @@ from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder, save_encoder
 from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
-from srl.evaluation import probes
-from srl.experiments.parts import factory, fingerprint
+from srl.evaluation import atari_ari, probes, regression
+from srl.experiments.parts import check_keys, factory, fingerprint
 from srl.features.scaling import Statistics
-from srl.reporting.terminal import Advance, Display
+from srl.reporting.terminal import Display
 from srl.runs.cache import MANIFEST, Cache, file_digest
 from srl.runs.configs import Config
 from srl.runs.folder import RunFolder, write_csv
@@ -38,14 +39,23 @@ class EncoderStage:
         self.cache = Cache(Path(config["cache_dir"]).expanduser())
         self.seed = checks.count("encoder.seed", config["encoder"]["seed"], minimum=0)
         self.pdf_frames = checks.count("figures.pdf_frames", config["figures"]["pdf_frames"], minimum=0)
-        checks.choice("probe.model", config["probe"]["model"], probes.PROBE_MODELS)
+        checks.choice("probe.model", config["probe"]["model"], regression.MODELS)
         check_accelerator(config["accelerator"])
         env_section = config["env"] | config["encoder_env"]
+        protocol = config["probe"].get("atari_ari")
+        if protocol is not None:
+            check_keys("probe.atari_ari", protocol, atari_ari.AtariAri)
+            atari_ari.check_kinds(
+                _kind("env", env_section, FrameEnv), _kind("data", config["data"], FrameSource)
+            )
         self.env = factory("env", env_section, FrameEnv)()
         self.source = factory("data", config["data"], FrameSource)()
         self.spec = self.source.describe(self.env)
         self.checkpoint = config["encoder"]["checkpoint"]
         self.encoder = self._load() if self.checkpoint else self._build()
+        self.atari_ari = None
+        if protocol is not None:
+            self.atari_ari = atari_ari.AtariAri(self.env, self.source, self.encoder, **protocol)
         self.frames_key = {
             "env": fingerprint(env_section, type(self.env)),
             "game": fingerprint({}, type(self.env.unwrapped)),  # env=gym runs code of the user's
@@ -110,6 +120,8 @@ class EncoderStage:
         started = time.perf_counter()
         with display.stage("Collecting frames") as advance:
             split = self.load_frames(advance)
+        if self.atari_ari:
+            atari_ari.split_episodes(split.test.first)  # if there are too few, say so before the fit
         collected = time.perf_counter()
         losses: list[float] = []
         if not self.checkpoint:
@@ -129,18 +141,34 @@ class EncoderStage:
         if losses:
             write_csv(entry.losses_file, {"step": range(1, len(losses) + 1), "loss": losses})
             summary["encoder/final_loss"] = float(np.mean(losses[-10:]))
-        summary |= self._examine(entry, split, losses)
+        summary |= self._examine(entry, split, losses, display)
         entry.write_summary(
-            summary | {"time/collect_s": collected - started, "time/encoder_fit_s": fitted - collected}
+            summary
+            | {
+                "time/collect_s": collected - started,
+                "time/encoder_fit_s": fitted - collected,
+                "time/encoder_probes_s": time.perf_counter() - fitted,
+            }
         )
 
-    def _examine(self, entry: RunFolder, split: Split, losses: list[float]) -> dict[str, Any]:
+    def _examine(
+        self, entry: RunFolder, split: Split, losses: list[float], display: Display
+    ) -> dict[str, Any]:
         from srl.reporting import encoder_figures
 
-        train, test = probes.Sample.of(self.encoder, split.train), probes.Sample.of(self.encoder, split.test)
+        train = probes.Sample.of(self.encoder, split.train)
         if not np.isfinite(train.features).all():
             raise UserError(f"encoder={self.encoder.option} gives features that are NaN or infinite.")
         Statistics.of(train.features).save(entry.statistics_file)
+        encoded, f1_scores = None, {}
+        if self.atari_ari:
+            with display.stage("AtariARI's probes") as advance:
+                advance(0, 1)
+                encoded = self.encoder.encode(split.test.channel(self.encoder.reads))
+                f1_scores = self.atari_ari.score(
+                    split.test, encoded, derive_seed(self.seed, "probes"), advance
+                )
+        test = probes.Sample.of(self.encoder, split.test, encoded)
         summary: dict[str, Any] = {
             "features/frames": len(split.train),
             "encoder/effective_rank": probes.effective_rank(test.features),
@@ -149,8 +177,17 @@ class EncoderStage:
             summary["encoder/slowness"] = float(np.mean(slowness))
         if self.spec.n_states and split.test.states is not None:
             summary["encoder/distinct_states"] = probes.distinct_share(test, split.test.states)
-        results = probes.probe_factors(train, test, self.spec.factor_names, self.config["probe"]["model"])
+        results, velocities = probes.probe_factors(
+            train, test, self.spec.factor_names, self.config["probe"]["model"]
+        )
         summary |= {f"probe/r2/{name}": probe.r2 for name, probe in results.items()}
+        summary |= {f"probe/velocity_r2/{name}": probe.r2 for name, probe in velocities.items()}
+        for key, measure in {
+            "probe/gtc": probes.ground_truth_correlation,
+            "probe/knn_mse": probes.knn_mse,
+        }.items():
+            if (value := measure(test)) is not None:
+                summary[key] = value
 
         def examples(count: int) -> tuple[np.ndarray, np.ndarray]:
             picks = np.unique(np.linspace(0, len(test.rows) - 1, count + 2).astype(int)[1:-1])
@@ -164,13 +201,18 @@ class EncoderStage:
             encoder_figures.save_sample_pages(
                 entry.figures / "frames_and_features.pdf", *examples(self.pdf_frames)
             )
-        return summary
+        return summary | f1_scores
+
+
+def _kind(group: str, section: Config, base: type) -> type:
+    """The section's class, whatever its other keys."""
+    return cast(Any, factory(group, {"_target_": section.get("_target_")}, base)).func
 
 
 def import_own_class(config: Config) -> None:
     """An encoder file opens only once its class is loaded, and a user's class is not loaded by itself."""
     if "_target_" in config["encoder"]:
-        factory("encoder", {"_target_": config["encoder"]["_target_"]}, Encoder)
+        _kind("encoder", config["encoder"], Encoder)
 
 
 def check_fit(encoder: Encoder, given: ObservationSpec, label: str) -> None:

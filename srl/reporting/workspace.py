@@ -44,6 +44,9 @@ def build_workspace(entity: str, project: str) -> Any:
         "Encoder": [
             line("Training loss", "encoder_step", "encoder/loss"),
             against_return("Effective rank against return", "encoder/effective_rank"),
+            bars("Ground-truth correlation", "probe/gtc"),
+            bars("KNN-MSE", "probe/knn_mse"),
+            bars("AtariARI F1", "probe/f1"),
             media("Probes", "figures/probes"),
             media("Features", "figures/frames_and_features"),
             media("Reconstructions", "figures/reconstructions"),

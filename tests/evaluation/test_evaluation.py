@@ -9,14 +9,15 @@ from srl.agents.base import Agent, EpisodeLog
 from srl.data.sources import RandomPlay
 from srl.encoders.controls import TrueState
 from srl.envs.grids import GridWorld, Navigation
-from srl.evaluation import policy, probes
+from srl.evaluation import policy, probes, regression
 
 
 def sample(features, factors=None, follows=None):
+    follows = np.zeros(len(features), bool) if follows is None else follows
     return probes.Sample(np.arange(len(features)), np.array(features, np.float32), factors, follows)
 
 
-@pytest.mark.parametrize("model", probes.PROBE_MODELS)
+@pytest.mark.parametrize("model", regression.MODELS)
 def test_probes_agree_with_scikit_learn_and_skip_undefined_factors(model):
     random = np.random.default_rng(0)
     features = random.normal(size=(300, 5))
@@ -24,7 +25,7 @@ def test_probes_agree_with_scikit_learn_and_skip_undefined_factors(model):
         [features @ np.arange(5) + random.normal(size=300), np.full(300, np.nan), np.ones(300)], axis=1
     )
     factors[::3, 0] = np.nan
-    results = probes.probe_factors(
+    results, _ = probes.probe_factors(
         sample(features[:200], factors[:200]), sample(features[200:], factors[200:]), "abc", model
     )
     known = np.flatnonzero(np.isfinite(factors[:, 0]))
@@ -39,7 +40,7 @@ def test_probes_agree_with_scikit_learn_and_skip_undefined_factors(model):
 def test_features_that_only_memorise_score_nothing():
     random = np.random.default_rng(0)
     train, test = (sample(random.normal(size=(50, 100)), random.normal(size=(50, 1))) for _ in range(2))
-    assert probes.probe_factors(train, test, "a")["a"].r2 < 0.1
+    assert probes.probe_factors(train, test, "a")[0]["a"].r2 < 0.1
 
 
 def test_held_out_episodes_are_other_episodes_and_steps_stay_within_them():
