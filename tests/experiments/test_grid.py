@@ -35,6 +35,8 @@ def tiny(env, encoder, agent):
         overrides += ["env.size=30"]  # their settings, without tens of thousands of states
     if "ae" in encoder or encoder in ("keypoints", "st_dim"):
         overrides += ["encoder.steps=1"]
+    if encoder == "st_dim":
+        overrides += ["encoder.features=4", "encoder.batch_size=2"]
     if encoder == "sfa_mdp":
         overrides += ["encoder.inner=4", "encoder.layers=[{field:10,stride:10,outputs:2},{outputs:4}]"]
     if agent.startswith("dqn"):
