@@ -71,3 +71,15 @@ def test_bad_labels_name_the_cause_and_the_file(tmp_path, text, message):
 def test_another_encoding_is_refused_with_the_mend(tmp_path):
     with pytest.raises(UserError, match="Save it as CSV UTF-8"):
         read(tmp_path, "x\n1\n2\n3\n", encoding="utf-16")
+
+
+@pytest.mark.parametrize("text", ["x,y\n,\n1,2\n,\n", 'x\n""\n1\n""\n\n'])
+def test_with_gaps_a_row_of_empty_cells_is_a_frame(tmp_path, text):
+    (path := tmp_path / "labels.csv").write_text(text)
+    np.testing.assert_equal(read_labels(path, 3, gaps=True).values[:, 0], [np.nan, 1, np.nan])
+
+
+@pytest.mark.parametrize("rows", ["0,10,1\n0,11,2\n1,0,3\n1,1,4", "1,3,4\n0,1,2\n1,2,3\n0,0,1"])
+def test_frame_numbers_never_reorder_episodes_that_are_in_order(tmp_path, rows):
+    (path := tmp_path / "labels.csv").write_text("episode,frame,x\n" + rows)
+    assert read_labels(path, 4).values[:, 0].tolist() == [1, 2, 3, 4]

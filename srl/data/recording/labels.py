@@ -44,6 +44,8 @@ def read_labels(
     Columns of text are passed over. With `gaps`, an empty cell is an undefined factor.
     """
     header, rows = _read_table(path)
+    if not gaps or len(rows) != n_frames:  # else an empty row is a frame with no factor, as pandas writes it
+        rows = [row for row in rows if any(row.cells)]
     if len(rows) != n_frames:
         wordy = [row.line for row in rows if not any(map(_is_number, row.cells))]
         raise UserError(
@@ -85,12 +87,12 @@ def _read_table(path: Path) -> tuple[list[str], list[Row]]:
         raise UserError(f"data.labels={path} cannot be read: {error.strerror}.") from error
     except (UnicodeDecodeError, csv.Error) as error:
         raise UserError(f"{path} is not a CSV file in UTF-8. Save it as CSV UTF-8.") from error
-    rows = [row for row in rows if any(row.cells)]
-    start = _header_index([row.cells for row in rows[:HEAD_ROWS]])
+    filled = [row for row in rows if any(row.cells)]
+    start = _header_index([row.cells for row in filled[:HEAD_ROWS]])
     if start is None:
         raise UserError(f"{path} needs a header that names each column, and rows of numbers below it.")
-    header = rows[start].cells
-    body = [row for row in rows[start + 1 :] if row.cells != header and not _is_comment(row.cells)]
+    header, below = filled[start].cells, rows[rows.index(filled[start]) + 1 :]
+    body = [row for row in below if row.cells not in ([], header) and not _is_comment(row.cells)]
     for line, cells in body:
         if any(cells[len(header) :]):
             raise UserError(
@@ -141,9 +143,18 @@ def _frame_order(
     for cells in columns:
         if all(cell.lower().endswith(suffixes) for cell in cells) and len(set(cells)) == len(cells):
             return _order_by_file(path, cells, files)
-    for name, cells in zip(header, columns, strict=True):
-        if _squeezed(name) in COUNTERS and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells):
-            return np.argsort([int(cell) for cell in cells])
+    numbered = {
+        _squeezed(name): [int(cell) for cell in cells]
+        for name, cells in zip(header, columns, strict=True)
+        if all(map(str.isdecimal, cells))
+    }
+    for name, numbers in numbered.items():
+        if name in COUNTERS and len(set(numbers)) == len(numbers):
+            # Episodes cut from longer takes keep those takes' frame numbers, which order only their own rows.
+            places = list(zip(numbered.get("episode", numbers), numbers, strict=True))
+            if places != sorted(places):
+                return np.argsort(numbers)
+            break
     return np.arange(len(columns[0]))
 
 
