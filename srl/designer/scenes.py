@@ -92,7 +92,7 @@ def load_scene(source: Source) -> Scene:
     data = factory("data", config["data"], FrameSource)()
     with closing(factory("env", config["env"] | config["encoder_env"], FrameEnv)()) as env:
         spec = data.describe(env)
-        samples = _recorded_samples(data, spec) if isinstance(data, Recording) else _played_samples(env)
+        samples = _recorded_samples(data) if isinstance(data, Recording) else _played_samples(env)
         return Scene(source, flatten(config) | {"encoder": "sfa"}, spec, data.n_frames(env), samples)
 
 
@@ -107,13 +107,11 @@ def _played_samples(env: FrameEnv) -> np.ndarray:
         return play.load(env, 0, store, lambda done, total: None).train.frames[:]
 
 
-def _recorded_samples(recording: Recording, spec: ObservationSpec) -> np.ndarray:
+def _recorded_samples(recording: Recording) -> np.ndarray:
     """From the start only, since a video must be decoded up to the last one."""
-    assert spec.preprocessing is not None
-    wanted = np.zeros(len(recording.footage), bool)
-    wanted[np.linspace(0, min(len(wanted) - 1, SAMPLES * STEPS_BETWEEN_SAMPLES), SAMPLES).astype(int)] = True
-    images = map(spec.preprocessing, recording.footage.frames(wanted))
-    return np.stack([np.broadcast_to(image, spec.frame_shape) for image in images])
+    last = min(len(recording.footage) - 1, SAMPLES * STEPS_BETWEEN_SAMPLES)
+    frames = recording.frames(np.linspace(0, last, SAMPLES).astype(int))
+    return np.stack([next(frames) for _ in range(SAMPLES)])
 
 
 def _given(settings: dict[str, Any]) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from srl.core.errors import UserError
 from srl.core.geometry import build_network
+from srl.data.recording.clips import Clip
 from srl.designer import layers
 from srl.designer.design import Design, preset
 from srl.designer.export import overrides
@@ -123,3 +125,11 @@ def test_a_recording_has_no_number_of_frames_to_choose(nav20, recording):
     assert design.scene.samples.shape == (6, 12, 16, 1)
     assert "data.frames" not in design.settings()
     assert design.problems() == {}
+
+
+def test_a_preview_decodes_only_the_start_of_a_recording(tmp_path, monkeypatch):
+    np.save(tmp_path / "long.npy", np.zeros((2000, 8, 8), np.uint8))
+    decoded, frames = [], Clip.frames
+    monkeypatch.setattr(Clip, "frames", lambda clip: (decoded.append(1) or frame for frame in frames(clip)))
+    assert len(load_scene(Recorded(str(tmp_path / "long.npy"))).samples) == 6
+    assert len(decoded) == 151

@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -105,30 +105,28 @@ class Recording(FrameSource):
             )
         return digest.hexdigest()
 
+    def frames(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        """The footage's frames at these rising rows, as an encoder sees them."""
+        preprocessing, shape = self.frame_spec.preprocessing, self.frame_spec.frame_shape
+        assert preprocessing is not None
+        for image in self.footage.frames(np.isin(np.arange(len(self.footage)), rows)):
+            yield np.broadcast_to(preprocessing(image), shape)  # a grey file may lie among colour ones
+
     def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
-        spec = self.describe(env)
-        wanted = np.zeros(len(self.footage), bool)
-        wanted[np.concatenate(list(self.rows.values()))] = True
-        total = int(wanted.sum())
+        spec, used = self.describe(env), np.concatenate(list(self.rows.values()))
 
         def fill(folder: Path) -> None:
-            _check_disk(folder, total * math.prod(spec.frame_shape))
-            done, images = itertools.count(1), self.footage.frames(wanted)
+            _check_disk(folder, len(used) * math.prod(spec.frame_shape))
+            done, frames = itertools.count(1), self.frames(used)
             for part, rows in self.rows.items():
                 plays = (
-                    (_prepare(image, spec), {"factors": self.labels.values[row]}, first or row == rows[0])
-                    for row, first, image in zip(rows, self.footage.first[rows], images, strict=False)
+                    (frame, {"factors": self.labels.values[row]}, first or row == rows[0])
+                    for row, first, frame in zip(rows, self.footage.first[rows], frames, strict=False)
                 )
-                write_part(folder, part, spec, len(rows), plays, lambda: advance(next(done), total))
+                write_part(folder, part, spec, len(rows), plays, lambda: advance(next(done), len(used)))
 
         folder = store(fill)
         return Split(*(read_part(folder, part) for part in self.rows))
-
-
-def _prepare(image: np.ndarray, spec: ObservationSpec) -> np.ndarray:
-    """A grey file among colour ones gets three equal channels."""
-    assert spec.preprocessing is not None
-    return np.broadcast_to(spec.preprocessing(image), spec.frame_shape)
 
 
 def _check_disk(folder: Path, needed: int) -> None:
