@@ -6,6 +6,7 @@ import os
 from pathlib import Path
 
 from srl.core.errors import UserError, plain_errors
+from srl.core.files import explaining
 
 
 def _run_hydra(config_name: str) -> None:
@@ -18,12 +19,11 @@ def _run_hydra(config_name: str) -> None:
     from srl.experiments import config, jobs, mistakes, sweeps
 
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises errors to us, and does not print them
-    with plain_errors():
+    with plain_errors(), explaining(Path.cwd()), sweeps.sweeping():
         try:
             hydra.main(str(config.CONF_DIR), config_name, version_base="1.3")(jobs.run_job)()
         except (HydraException, OmegaConfBaseException) as error:
             raise UserError(mistakes.explain(error)) from error
-        sweeps.close_sweep()
 
 
 def train_agent() -> None:
@@ -53,6 +53,31 @@ def play() -> None:
         from srl.experiments.playing import play_run
 
         play_run(**vars(arguments))
+
+
+def cache() -> None:
+    from srl.runs.cache import KINDS, Cache, entry_size, remove_entry
+
+    parser = argparse.ArgumentParser(description="Show the size of the cache, or clear it.")
+    parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
+    parser.add_argument("--cache-dir", metavar="DIR", help="default: that of a run started here")
+    parser.add_argument("--only", choices=KINDS, help="one kind of entry")
+    arguments = parser.parse_args()
+    with plain_errors():
+        from srl.experiments.config import compose_config
+
+        root = Path(arguments.cache_dir or compose_config("train_encoder")["cache_dir"]).expanduser()
+        if arguments.cache_dir and not root.is_dir():
+            raise UserError(f"{root} is not a folder. Give the cache_dir of your runs.")
+        print(f"Cache: {root.resolve()}")
+        for kind in [arguments.only] if arguments.only else KINDS:
+            sizes = {entry: entry_size(entry) for entry in Cache(root).entries(kind)}
+            line = f"{kind}: {len(sizes)}, {sum(sizes.values()) / 1e6:,.1f} MB"
+            if arguments.action == "clear":
+                freed = [size for entry, size in sizes.items() if remove_entry(entry)]
+                line = f"{kind}: removed {len(freed)}, {sum(freed) / 1e6:,.1f} MB"
+                line += f"; kept {len(sizes) - len(freed)} in use" if len(freed) < len(sizes) else ""
+            print(line)
 
 
 def designer() -> None:

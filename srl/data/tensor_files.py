@@ -1,7 +1,6 @@
 """Versioned files of tensors and plain values. Reading one never runs code."""
 
 import pickle
-import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 import torch
 
 from srl.core.errors import UserError
-from srl.core.files import replacing
+from srl.core.files import is_whole_archive, replacing
 
 
 def _storable(value: Any) -> Any:
@@ -27,15 +26,20 @@ def _storable(value: Any) -> Any:
 
 def write_tensor_file(path: Path, kind: str, version: int, content: dict[str, Any]) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
-        torch.save({"kind": kind, "version": version, **_storable(content)}, file)
+        try:
+            torch.save({"kind": kind, "version": version, **_storable(content)}, file)
+        except RuntimeError as error:  # torch hides a full disk behind an error of its own
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise
 
 
 def read_tensor_file(path: Path, kind: str, version: int) -> dict[str, Any]:
     """Arrays come back as tensors on the CPU."""
     if not path.is_file():
         raise UserError(f"There is no {kind} file at {path}.")
-    not_ours = UserError(f"{path} is damaged, or is not an srl {kind} file.")
-    if not zipfile.is_zipfile(path):
+    not_ours = UserError(f"{path} is damaged, or is not an srl {kind} file. Restore it from a copy.")
+    if not is_whole_archive(path):
         raise not_ours
     try:
         content = torch.load(path, map_location="cpu", weights_only=True)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -12,25 +13,24 @@ from srl.core.errors import DivergedError, Interrupted, UserError
 from srl.encoders.files import load_encoder
 from srl.experiments.agent_stage import AgentStage
 from srl.experiments.encoder_stage import EncoderStage, import_own_class
+from srl.experiments.reopening import agent_to_continue
 from srl.reporting import tracking
 from srl.reporting.terminal import Display
 from srl.runs.cache import digest
-from srl.runs.configs import Config, decisive, flatten
+from srl.runs.configs import Config, decisive, flatten, identity, pins_encoder_seed, seedless
 from srl.runs.folder import RunFolder
 from srl.runs.interrupts import Interrupts
 
 Summary = dict[str, Any]
 SUMMARY_ORDER = ("status", "error", "encoder", "features", "probe", "train", "eval", "time")
+RENEWED_AT_EACH_START = ("status", "error", "train/", "eval/", "time/agent")
+ENDED = ("finished", "diverged")
 
 
 def label(config: Config) -> str:
     """What was run, less the seed."""
-    source = "recording" if config["data"]["name"] == "recording" else config["env"]["name"]
-    return "-".join([source, *(config[group]["name"] for group in ("encoder", "agent") if group in config)])
-
-
-def _is_from_encoder_stage(key: str) -> bool:
-    return key.startswith(("encoder/", "features/", "probe/", "time/collect", "time/encoder"))
+    shared = seedless(flatten(config))
+    return "-".join(shared[key] for key in ("env.name", "encoder.name", "agent.name") if key in shared)
 
 
 class Experiment:
@@ -42,14 +42,14 @@ class Experiment:
         checks.count("seed", config["seed"], minimum=0)
         checks.choice("wandb.mode", config["wandb"]["mode"], tracking.MODES)
         import_own_class(config)
-        has_encoder = resumed is not None and "encoder/cached" in resumed.summary()
+        has_encoder = resumed is not None and resumed.has_encoder()
         encoder = (
             load_encoder(resumed.encoder_file) if resumed and has_encoder else self.encoder_stage.encoder
         )
         if "agent" in config:
             AgentStage(config, encoder)
         self.inputs = resumed.record()["inputs"] if resumed and has_encoder else self.encoder_stage.inputs
-        self.identity = digest([decisive(config), self.inputs])
+        self.identity = identity(config, self.inputs)
         self.name = f"{label(config)}-seed{config['seed']}"
         self.tracking_hint: str | None = None
 
@@ -63,34 +63,33 @@ class Experiment:
         """Run in a new folder, or in one that holds this same run, which is continued or, if ended, kept."""
         with run.locked():
             summary = self._earlier_summary(run)
-            if (
-                summary.get("status") in ("finished", "diverged")
-                and run.record()["identity"] == self.identity
-            ):
+            ended = summary.get("status") in ENDED
+            if ended and run.record()["identity"] == self.identity:
                 display.note("This run has already ended. Its result stands.")
                 return summary
-            kept = {
-                key: value
-                for key, value in summary.items()
-                if _is_from_encoder_stage(key) or key == "time/total_s"
-            }
-            if summary:  # first, so that an extended run never passes for a finished one
+            stage = agent_to_continue(self.config, run) if "agent" in self.config else None
+            kept = {key: value for key, value in summary.items() if not key.startswith(RENEWED_AT_EACH_START)}
+            interrupts = Interrupts()
+            with interrupts.installed():
+                if ended:
+                    run.keep_summary()
+                    run.write_summary({"status": "running", **kept})  # or it could pass for the new result
+                run.begin(self.config, self.identity, self.inputs, overrides)
                 run.write_summary({"status": "running", **kept})
-            run.begin(self.config, self.identity, self.inputs, overrides)
-            with self._tracker(run, group) as tracker:
+                with self._tracker(run, group) as tracker:
+                    summary = self._record(run, display, tracker, interrupts, kept, stage)
                 self.tracking_hint = tracker.hint
-                return self._record(run, display, tracker, kept)
+            return summary
+
+    def condition(self, run: RunFolder) -> str:
+        """A name that the seeds of one condition share, and no other run."""
+        flat = flatten(self.config)
+        pinned = flat["encoder.seed"] if pins_encoder_seed(flat, run.overridden()) else None
+        return f"{label(self.config)[:56]}-{digest([seedless(flat), self.inputs, pinned])[:6]}"
 
     def _earlier_summary(self, run: RunFolder) -> Summary:
         if not run.exists():
-            for ours in (
-                run.config_file,
-                run.summary_file,
-                run.episodes_file,
-                run.encoder_file,
-                run.agent_file,
-                run.figures,
-            ):
+            for ours in run.files():
                 if ours.exists():
                     raise UserError(f"{ours} would be overwritten. Choose an empty folder for the run.")
         elif self.resumed is None and run.record()["identity"] != self.identity:
@@ -105,7 +104,13 @@ class Experiment:
         return run.summary()
 
     def _record(
-        self, run: RunFolder, display: Display, tracker: tracking.Tracker, summary: Summary
+        self,
+        run: RunFolder,
+        display: Display,
+        tracker: tracking.Tracker,
+        interrupts: Interrupts,
+        summary: Summary,
+        stage: AgentStage | None,
     ) -> Summary:
         """Do the work, and write how it ended whatever happens."""
         origin = time.perf_counter() - summary.get("time/total_s", 0)
@@ -122,50 +127,38 @@ class Experiment:
                 tracker.failed = status != "finished"
             return ordered
 
-        interrupts = Interrupts()
         try:
-            with interrupts.installed():
-                write("running")
-                if "encoder/cached" not in summary:
+            with interrupts.allowed():
+                if not run.has_encoder():
                     write("running", **self.encoder_stage.run(run, display))
+                    self.encoder_stage.cache.release()
                 if run.losses_file.exists():
                     tracker.log_losses(
                         np.loadtxt(run.losses_file, delimiter=",", skiprows=1, usecols=1, ndmin=1).tolist()
                     )
                 if "agent" in self.config:
-                    self._train_agent(run, display, tracker, interrupts, summary)
+                    stage = stage or AgentStage.in_folder(self.config, run)
+                    try:
+                        stage.train(run, display, tracker, interrupts)
+                    finally:
+                        summary.update(stage.training_summary())
+                    stage.draw_training(run.figures)
+                    summary.update(stage.evaluate(display, run.figures))
+                    stage.film(run.figures / "play.gif")
         except DivergedError as error:
             return write("diverged", error=str(error))
         except Interrupted:
             write("interrupted")
             raise
         except Exception as error:
-            write("failed", error=str(error) if isinstance(error, UserError) else repr(error))
+            with suppress(OSError):  # a full disk takes no summary either, and the first error says more
+                write("failed", error=str(error) if isinstance(error, UserError | OSError) else repr(error))
             raise
         return write("finished")
 
-    def _train_agent(
-        self,
-        run: RunFolder,
-        display: Display,
-        tracker: tracking.Tracker,
-        interrupts: Interrupts,
-        summary: Summary,
-    ) -> None:
-        stage = AgentStage.in_folder(self.config, run)
-        try:
-            stage.train(run, display, tracker, interrupts)
-        finally:
-            summary.update(stage.training_summary())
-        stage.draw_training(run.figures)
-        summary.update(stage.evaluate(display, run.figures))
-        stage.film(run.figures / "play.gif")
-
     def _tracker(self, run: RunFolder, group: str | None) -> tracking.Tracker:
         """Seeds of one condition share a job type, and so average. A sweep's runs share a group."""
-        config = self.config
-        seedless = decisive(config) | {"seed": None, "encoder": config["encoder"] | {"seed": None}}
-        condition = f"{label(config)[:56]}-{digest(seedless)[:6]}"
+        config, condition = self.config, self.condition(run)
         return tracking.Tracker(
             config["wandb"]["mode"],
             run.path,

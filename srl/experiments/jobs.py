@@ -14,7 +14,7 @@ from srl.core.errors import Interrupted, UserError, plain_errors
 from srl.experiments.config import allow_imports_from, resolve
 from srl.experiments.resuming import resumed_config
 from srl.reporting import terminal
-from srl.runs.configs import Config
+from srl.runs.configs import Config, split_override
 from srl.runs.folder import RunFolder
 
 
@@ -34,8 +34,9 @@ def run_job(composed: DictConfig) -> None:
         with plain_errors():  # here too, or Hydra would add a line of its own
             _run_alone(job_config(composed, hydra.overrides.task), output, hydra.overrides.task)
     finally:
-        with contextlib.suppress(OSError):
-            output.rmdir()  # Hydra makes it before a job can refuse, or resume elsewhere
+        if "hydra.run.dir" not in dict(map(split_override, hydra.overrides.hydra)):
+            with contextlib.suppress(OSError):
+                output.rmdir()  # Hydra makes it before a job can refuse, or resume elsewhere
 
 
 def job_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
@@ -46,7 +47,7 @@ def job_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
     path = Path(str(checkpoint)).expanduser().resolve()
     path = RunFolder(path).encoder_file if path.is_dir() else path
     option = read_option(path)
-    for key, _, value in (override.lstrip("+").partition("=") for override in overrides):
+    for key, value in map(split_override, overrides):
         if (key == "encoder" and value != option) or (
             key.startswith("encoder.") and key not in ("encoder.checkpoint", "encoder.seed")
         ):

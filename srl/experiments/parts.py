@@ -3,21 +3,23 @@
 import inspect
 import sys
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import TypeVar
 
 from hydra.utils import get_class
 
-import srl.core
+import srl
 from srl.core.errors import UserError
 from srl.runs.cache import digest, file_digest
 from srl.runs.configs import Config
+from srl.runs.folder import package_versions
 
 T = TypeVar("T")
 
 NOT_ARGUMENTS = ("_target_", "name", "checkpoint", "seed")
 SUPPLIED = ("spec", "task", "seed", "statistics", "code_unit")  # by us, not by the config
+IN_EVERY_ENTRY = ("core/*.py", "features/scaling.py", "experiments/encoder_stage.py")
 
 
 def _accepted_keys(kind: type) -> list[str]:
@@ -60,11 +62,15 @@ def check_keys(group: str, arguments: Config, kind: type) -> None:
 
 def fingerprint(section: Config, kind: type) -> Config:
     """A section and a hash of the code behind it, so that editing a class never serves its old results."""
-    files = set(Path(srl.core.__file__).parent.glob("*.py"))
+    return {**section, "code": _code_digest(kind)}
+
+
+@cache  # a file that is edited during a sweep is not the code that is running
+def _code_digest(kind: type) -> str:
+    files = {path for pattern in IN_EVERY_ENTRY for path in Path(srl.__file__).parent.glob(pattern)}
     for parent in kind.__mro__:
-        file = getattr(sys.modules.get(parent.__module__), "__file__", None)
-        if file and parent.__module__.startswith("srl."):
-            files.update(Path(file).parent.glob("*.py"))
-        elif file and parent is kind:
-            files.add(Path(file))
-    return {**section, "code": digest([srl.__version__, *sorted(map(file_digest, files))])}
+        if file := getattr(sys.modules.get(parent.__module__), "__file__", None):
+            files.update(
+                Path(file).parent.glob("*.py") if parent.__module__.startswith("srl.") else [Path(file)]
+            )
+    return digest([package_versions(), *sorted(map(file_digest, files))])

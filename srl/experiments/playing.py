@@ -29,12 +29,12 @@ def play_run(
     config["seed"] = config["seed"] if seed is None else seed
     config["eval"]["episodes"] = config["eval"]["episodes"] if episodes is None else episodes
 
-    from srl.experiments.agent_stage import AgentStage
     from srl.experiments.encoder_stage import import_own_class
+    from srl.experiments.reopening import saved_agent
 
     allow_imports_from([str(Path.cwd())] if trust else [])
     import_own_class(config)
-    stage, display = AgentStage.in_folder(config, run), terminal.Terminal()
+    stage, display = saved_agent(config, run), terminal.Terminal()
     terminal.print_result(f"After {stage.agent.log.env_steps:,} steps", stage.evaluate(display), run_dir)
     numbered = (run_dir / "clips" / f"play-{number}.gif" for number in itertools.count(1))
     clip = clip or next(path for path in numbered if not path.exists())

@@ -3,9 +3,8 @@
 import sys
 from collections.abc import Sequence
 
-from srl.core import checks
 from srl.core.errors import UserError
-from srl.runs.configs import INCIDENTAL_KEYS, Config, flatten
+from srl.runs.configs import INCIDENTAL_KEYS, Config, flatten, split_override
 from srl.runs.folder import RunFolder
 
 MAY_CHANGE = (*INCIDENTAL_KEYS, "budget", "eval", "hydra")
@@ -31,35 +30,18 @@ def stored_config(run: RunFolder, trusted: set[str], mend: str) -> Config:
     return config
 
 
-def _extended_budget(run: RunFolder, budget: Config) -> Config:
-    """Training cannot be undone, so a smaller budget would label the run wrongly."""
-    summary = run.summary()
-    for limit, done in (
-        ("episodes", summary.get("train/episodes")),
-        ("steps", summary.get("train/env_steps")),
-    ):
-        unchanged = budget[limit] == run.config()["budget"][limit]
-        if (
-            done
-            and not unchanged
-            and budget[limit] is not None
-            and checks.count(f"budget.{limit}", budget[limit]) < done
-        ):
-            raise UserError(f"{run.path} has already trained for {done:,} {limit}. Raise budget.{limit}.")
-    return budget
-
-
 def resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> Config:
     """The stored config with this command's budget and recording options. Other overrides must agree."""
     config = stored_config(
         run, foreign_modules(given), "repeat the run's --config-dir and options beside resume="
     )
-    typed = dict(override.lstrip("+~").partition("=")[::2] for override in overrides)
+    run.check_config()
+    typed = dict(map(split_override, overrides))
     before, now = flatten(config), flatten(given)
     for key in typed:
         section, _, name = key.partition(".")
         if section == "budget":
-            config["budget"] = _extended_budget(run, given["budget"])
+            config["budget"] = given["budget"]
         elif section in MAY_CHANGE and section in given:
             config[section] = config[section] | {name: given[section][name]} if name else given[section]
         elif not section.startswith("hydra"):

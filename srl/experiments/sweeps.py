@@ -1,29 +1,41 @@
 """A sweep's jobs and its end. One job's failure never stops the others."""
 
 import json
+import multiprocessing
 import re
 import shlex
 import shutil
+import signal
 import sys
+import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, ClassVar
 
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig
 
-from srl.core.errors import IncompatibleError, UserError
+from srl.core.errors import IncompatibleError, Interrupted, UserError
 from srl.core.files import write_text
 from srl.reporting import terminal
 from srl.runs.configs import Config
 from srl.runs.folder import RunFolder
+from srl.runs.interrupts import SIGNALS
 
 OUTCOMES = ".outcomes"  # jobs may run on other machines, so they report through the sweep's folder
+STOP = f"{OUTCOMES}/stop"
+SECONDS_TO_SAVE = 120
 
 
 def run_sweep_job(hydra: Any, make_config: Callable[[], Config]) -> None:
     sweep_dir = Path(hydra.runtime.cwd, hydra.sweep.dir)
+    if SweepEnd.folder is None and multiprocessing.parent_process():
+        for number in SIGNALS:  # if one worker died between runs, joblib would kill the rest unsaved
+            signal.signal(number, signal.SIG_IGN)
+    if (sweep_dir / STOP).exists():
+        return
     outcome: dict[str, Any] = {"job": " ".join(hydra.overrides.task)}
     try:
         from srl.experiments.experiment import Experiment
@@ -51,7 +63,7 @@ def run_sweep_job(hydra: Any, make_config: Callable[[], Config]) -> None:
 
 
 class SweepEnd(Callback):
-    """Hydra turns a callback's errors into warnings, so this only notes the sweep for `close_sweep`."""
+    """Hydra turns a callback's errors into warnings, so this only notes the sweep for `sweeping`."""
 
     folder: ClassVar[Path | None] = None
     wandb: ClassVar[Config] = {}
@@ -59,13 +71,46 @@ class SweepEnd(Callback):
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
         SweepEnd.folder, SweepEnd.wandb = Path(config.hydra.sweep.dir).resolve(), dict(config.wandb)
         shutil.rmtree(SweepEnd.folder / OUTCOMES, ignore_errors=True)
-        (SweepEnd.folder / OUTCOMES).mkdir(parents=True)
+        with suppress(OSError):  # Hydra's own first write will raise it
+            (SweepEnd.folder / OUTCOMES).mkdir(parents=True)
 
 
-def close_sweep() -> None:
-    """If a sweep ran, print its outcomes and write its report. Exits with 1 if any job failed or diverged."""
-    if (folder := SweepEnd.folder) is None:
-        return
+def _stop_workers(number: int, frame: object) -> None:
+    """Let parallel jobs save first, because joblib kills them as soon as this raises."""
+    if (folder := SweepEnd.folder) and (workers := multiprocessing.active_children()):
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # a second Ctrl-C does not wait
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)
+        (folder / STOP).touch()
+        deadline = time.monotonic() + SECONDS_TO_SAVE
+        while time.monotonic() < deadline and any(
+            RunFolder(record.parent).is_running() for record in folder.rglob("run.json")
+        ):
+            for worker in workers:
+                worker.terminate()
+            time.sleep(0.5)
+    raise Interrupted(number)
+
+
+@contextmanager
+def sweeping() -> Iterator[None]:
+    """Goes around Hydra. If a sweep ran, print its outcomes and write its report."""
+    before = {number: signal.signal(number, _stop_workers) for number in SIGNALS}
+    try:
+        yield
+    except Interrupted:
+        if SweepEnd.folder:
+            print(f"Interrupted. To continue, repeat the command with hydra.sweep.dir={SweepEnd.folder}")
+        raise
+    finally:
+        folder, SweepEnd.folder = SweepEnd.folder, None
+        for number, handler in before.items():
+            signal.signal(number, handler)
+    if folder:
+        _close_sweep(folder)
+
+
+def _close_sweep(folder: Path) -> None:
+    """Exits with 1 if any job failed or diverged."""
     files = sorted((folder / OUTCOMES).glob("[0-9]*.json"), key=lambda file: int(file.stem))
     outcomes = [json.loads(file.read_text(encoding="utf-8")) for file in files]
     terminal.print_outcomes(outcomes, folder)

@@ -4,7 +4,7 @@ import os
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +58,7 @@ class Tracker:
         self.failed = False
         self._run: Any = None
         self._wandb: Any = None
+        self._broken = False
         self._episodes_logged = 0
 
     def __enter__(self) -> "Tracker":
@@ -70,6 +71,9 @@ class Tracker:
         if self._run:
             with self._guarded():
                 self._run.finish(exit_code=int(self.failed or kind is not None))
+        if self._broken and self._wandb:
+            with suppress(Exception):  # or a sweep's next job would get this open run, or a dead service
+                self._wandb.teardown(exit_code=1)
 
     def log(self, row: Mapping[str, Any]) -> None:
         if self._run:
@@ -155,5 +159,5 @@ class Tracker:
         try:
             yield
         except Exception as error:
-            self._run, self.hint = None, None
+            self._run, self.hint, self._broken = None, None, True
             print(f"W&B failed, and the run goes on without it: {error}", file=sys.stderr)

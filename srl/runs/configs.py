@@ -1,7 +1,9 @@
 """A resolved config, as run folders store it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
+
+from srl.runs.cache import digest
 
 Config = dict[str, Any]
 
@@ -18,3 +20,31 @@ def flatten(config: Mapping[str, Any], prefix: str = "") -> Config:
     for key, value in config.items():
         flat |= flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
     return flat
+
+
+def identity(config: Config, inputs: Any) -> str:
+    """A hash of all that determines a result. `inputs` are hashes of the files that the config names."""
+    return digest([decisive(config), inputs])
+
+
+def seedless(flat: Config) -> Config:
+    """What the seeds of one condition share, but for a pinned encoder.seed."""
+    shared = {
+        key: value
+        for key, value in flat.items()
+        if key not in ("seed", "encoder.seed") and key.split(".")[0] not in INCIDENTAL_KEYS
+    }
+    if flat.get("data.name") == "recording" and "agent.name" not in flat:
+        shared["env.name"] = "recording"  # no env takes part
+    return shared
+
+
+def pins_encoder_seed(flat: Config, overridden: Collection[str]) -> bool:
+    """Whether the run clearly does. A YAML file that pins it to the value of `seed` leaves no trace."""
+    return flat.get("encoder.seed", flat["seed"]) != flat["seed"] or "encoder.seed" in overridden
+
+
+def split_override(override: str) -> tuple[str, str]:
+    """The key and the value of one word of a command line."""
+    key, _, value = override.lstrip("+~").partition("=")
+    return key, value

@@ -8,7 +8,7 @@ import platform
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,8 @@ import yaml
 from filelock import FileLock, Timeout
 
 from srl.core.errors import UserError
-from srl.core.files import write_text
+from srl.core.files import explaining, write_text
+from srl.runs import configs
 
 FORMAT_VERSION = 1
 PACKAGES = (
@@ -43,6 +44,11 @@ def write_csv(path: Path, columns: Mapping[str, Sequence[Any]]) -> None:
     write_text(path, text.getvalue())
 
 
+@cache
+def package_versions() -> dict[str, str]:
+    return {"python": platform.python_version(), **{name: metadata.version(name) for name in PACKAGES}}
+
+
 def _git_commit() -> str | None:
     """The commit of srl's own checkout, marked if it has changes. None for an installed copy."""
     checkout = Path(__file__).parents[2]
@@ -55,6 +61,10 @@ def _git_commit() -> str | None:
         ).stdout.strip()
     except (OSError, subprocess.CalledProcessError):
         return None
+
+
+def _identities(record: Mapping[str, Any]) -> set[str]:
+    return {record["identity"], *record.get("earlier_identities", ())}
 
 
 class RunFolder:
@@ -74,31 +84,48 @@ class RunFolder:
     def exists(self) -> bool:
         return self.record_file.is_file()
 
+    def files(self) -> list[Path]:
+        """Those that a run writes."""
+        return [path for name, path in vars(self).items() if name != "path"]
+
+    def has_encoder(self) -> bool:
+        """The summary says so only once all of the encoder's files are in place."""
+        return "encoder/cached" in self.summary()
+
     @contextmanager
     def locked(self) -> Iterator[None]:
-        self.path.mkdir(parents=True, exist_ok=True)
+        with explaining(self.path):
+            self.path.mkdir(parents=True, exist_ok=True)
+            try:
+                held = FileLock(self.path / ".lock").acquire(blocking=False)
+            except Timeout:
+                raise UserError(
+                    f"Another process is running in {self.path}. Wait for it, or use another folder."
+                ) from None
+            with held:
+                yield
+
+    def is_running(self) -> bool:
         try:
-            held = FileLock(self.path / ".lock").acquire(blocking=False)
-        except Timeout:
-            raise UserError(
-                f"Another process is running in {self.path}. Wait for it, or use another folder."
-            ) from None
-        with held:
-            yield
+            with self.locked():
+                return False
+        except UserError:
+            return True
 
     def begin(self, config: dict[str, Any], identity: str, inputs: Any, overrides: Sequence[str]) -> None:
         """`identity` hashes the config and `inputs`, the hashes of the files it names."""
         start = {
             "overrides": list(overrides),
             "git_commit": _git_commit(),
-            "versions": {"python": platform.python_version(), **{p: metadata.version(p) for p in PACKAGES}},
+            "versions": package_versions(),
         }
-        earlier = self.record()["starts"] if self.exists() else []
+        earlier = self.record() if self.exists() else {"identity": identity, "starts": []}
         record = {
             "version": FORMAT_VERSION,
             "identity": identity,
+            "earlier_identities": sorted(_identities(earlier) - {identity}),
             "inputs": inputs,
-            "starts": [*earlier, start],
+            "starts": [*earlier["starts"], start],
         }
         write_text(self.record_file, json.dumps(record, indent=2) + "\n")
         write_text(self.config_file, yaml.safe_dump(config, sort_keys=False, allow_unicode=True))
@@ -115,12 +142,34 @@ class RunFolder:
         self.record()
         return self._read(self.config_file, partial(yaml.load, Loader=yaml.CSafeLoader))
 
+    def check_config(self) -> None:
+        """An earlier config passes too, because a kill can fall between the two writes of `begin`."""
+        record = self.record()
+        if configs.identity(self.config(), record["inputs"]) not in _identities(record):
+            raise UserError(
+                f"{self.config_file} was edited or cut, so it no longer describes its run. "
+                "Restore it, and give a new budget on the command line."
+            )
+
+    def overridden(self) -> set[str]:
+        """The keys that were set on the command line, at any start."""
+        return {
+            configs.split_override(word)[0]
+            for start in self.record()["starts"]
+            for word in start["overrides"]
+        }
+
     def summary(self) -> dict[str, Any]:
         return self._read(self.summary_file, json.loads) if self.summary_file.is_file() else {}
 
     def write_summary(self, summary: Mapping[str, Any]) -> None:
         valid = {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in summary.items()}
         write_text(self.summary_file, json.dumps(valid, indent=2) + "\n")
+
+    def keep_summary(self) -> None:
+        """Set the result aside, under the number of the start that reached it."""
+        kept = self.summary_file.with_stem(f"summary_{len(self.record()['starts'])}")
+        write_text(kept, self.summary_file.read_text(encoding="utf-8"))
 
     def write_episodes(self, columns: Mapping[str, Sequence[Any]]) -> None:
         write_csv(self.episodes_file, {"episode": range(1, len(columns["steps"]) + 1), **columns})

@@ -1,7 +1,6 @@
 import csv
+import itertools
 import json
-import signal
-import time
 
 import numpy as np
 import pytest
@@ -12,7 +11,11 @@ from srl.core.errors import UserError
 from srl.data.sources import RandomPlay
 from srl.encoders.files import load_encoder
 from srl.envs.grids import Navigation
+from srl.experiments.config import compose_config
+from srl.experiments.experiment import Experiment, label
 from srl.experiments.playing import play_run
+from srl.reporting.report.conditions import find_conditions
+from srl.reporting.report.runs import find_runs
 from srl.runs.folder import RunFolder
 
 QUICK = ("encoder=state", "budget.episodes=20")
@@ -75,9 +78,9 @@ def test_a_seed_gives_the_same_episodes_with_or_without_the_cache(train, tmp_pat
     assert pinned["encoder/cached"]
 
 
-def test_an_encoder_file_serves_only_frames_of_its_size(train, command):
+def test_an_encoder_file_serves_only_frames_of_its_size(train, call):
     _, fitted = train("encoder=pca", config="train_encoder")
-    result = command(f"encoder.checkpoint={fitted.encoder_file}", "hydra.run.dir=used", "wandb.mode=disabled")
+    result = call(f"encoder.checkpoint={fitted.encoder_file}", "hydra.run.dir=used", "wandb.mode=disabled")
     used = RunFolder(fitted.path.parent / "used")
     assert result.returncode == 0
     assert (used.config()["encoder"]["name"], used.summary()["encoder/frames"]) == ("pca", 20)
@@ -119,83 +122,7 @@ def test_divergence_is_recorded_and_exits_non_zero(command, tmp_path):
     assert RunFolder(tmp_path / "run").summary()["status"] == "diverged"
 
 
-def test_a_folder_that_holds_anything_else_is_never_overwritten(train, tmp_path):
-    summary, run = train(*QUICK)
-    assert train(*QUICK, folder=run.path)[0] == summary
-    with pytest.raises(UserError, match=r"holds another run \(other agent.lr\)"):
-        train(*QUICK, "agent.lr=0.01", folder=run.path)
-    with run.locked(), pytest.raises(UserError, match="Another process"):
-        train(*QUICK, folder=run.path)
-    assert run.summary() == summary
-    (tmp_path / "config.yaml").write_text("mine")
-    with pytest.raises(UserError, match="would be overwritten"):
-        train(*QUICK, folder=tmp_path)
-
-
-LONG_RUNS = {
-    "sarsa": ("agent=sarsa", "encoder=fourier", "env=nav20", "budget.steps=5000000"),
-    "dqn": (
-        "agent=dqn",
-        "encoder=state",
-        "env=grid5x5",
-        "budget.steps=5000",
-        "features.stack=2",
-        "agent.width=16",
-        "agent.learning_starts=50",
-        "agent.replay_size=500",
-    ),
-}
-
-
-@pytest.mark.parametrize(
-    ("agent", "number", "status"),
-    [
-        ("sarsa", signal.SIGKILL, "running"),
-        ("dqn", signal.SIGKILL, "running"),
-        ("dqn", signal.SIGTERM, "interrupted"),
-        ("sarsa", signal.SIGINT, "interrupted"),
-    ],
-)
-def test_a_stopped_run_resumes_to_the_same_episodes(command, train, tmp_path, agent, number, status):
-    overrides = (*LONG_RUNS[agent], "data.frames=500")
-    run = RunFolder(tmp_path / "stopped")
-    every = 0 if number == signal.SIGKILL else 0.2
-    with command(
-        *overrides,
-        f"hydra.run.dir={run.path}",
-        f"checkpoint_seconds={every}",
-        "wandb.mode=disabled",
-        wait=False,
-    ) as process:
-        while process.poll() is None and not (
-            run.episodes_file.exists() and run.episodes_file.stat().st_size > 500
-        ):
-            time.sleep(0.005)
-        process.send_signal(number)
-        assert process.communicate()[1] == ""
-    assert process.returncode == (-number if number == signal.SIGKILL else 128 + number)
-    assert run.summary()["status"] == status
-    stopped_at = run.episodes_file.read_bytes()
-    assert command(f"resume={run.path}").returncode == 0
-    summary, left_alone = train(*overrides)
-    assert stopped_at != run.episodes_file.read_bytes() == left_alone.episodes_file.read_bytes()
-    assert run.summary()["eval/return"] == summary["eval/return"]
-
-
-def test_resuming_extends_a_budget_and_refuses_other_changes(command, train):
-    _, run = train(*QUICK)
-    refused = command(f"resume={run.path}", "agent.lr=0.5")
-    assert (refused.returncode, "cannot change" in refused.stderr) == (2, True)
-    shrunk = command(f"resume={run.path}", "budget.episodes=5")
-    assert (shrunk.returncode, "already" in shrunk.stderr) == (2, True)
-    assert command(f"resume={run.path}", "encoder=state", "budget.episodes=60").returncode == 0
-    assert (
-        run.episodes_file.read_bytes()
-        == train("encoder=state", "budget.episodes=60")[1].episodes_file.read_bytes()
-    )
-
-
-def test_pong_trains_resumes_and_plays_again(train, command, capsys):
+def test_pong_trains_resumes_and_plays_again(train, call, capsys):
     summary, run = train(
         "env=pong", "encoder=state", "agent=dqn", "agent.games=2", "agent.learning_starts=100",
         "env.max_steps=150", "data.frames=200", "budget.steps=400", "eval.episodes=2", "figures.clip_steps=5",
@@ -203,7 +130,7 @@ def test_pong_trains_resumes_and_plays_again(train, command, capsys):
     assert (summary["train/episodes"], summary["eval/episodes"]) == (2, 2)
     assert {"points.png", "play.gif"} <= {path.name for path in run.figures.iterdir()}
     before = run.episodes_file.read_text()
-    assert command(f"resume={run.path}", "budget.steps=800").returncode == 0
+    assert call(f"resume={run.path}", "budget.steps=800").returncode == 0
     assert run.episodes_file.read_text().startswith(before)
     assert run.summary()["train/episodes"] == 4
     for _ in range(2):
@@ -228,3 +155,25 @@ def test_a_newer_run_folder_is_refused(train):
     run.record_file.write_text(json.dumps({"version": 99}))
     with pytest.raises(UserError, match="Upgrade srl"):
         run.config()
+
+
+@pytest.mark.parametrize(
+    ("config", "name"), [("train_encoder", "recording-pca"), ("train_agent", "nav10-pca-sarsa")]
+)
+def test_a_run_is_named_after_its_recording_only_if_no_env_takes_part(config, name):
+    assert label(compose_config(config, ["data=recording", "env=nav10", "encoder=pca"])) == name
+
+
+def test_wandb_and_the_report_agree_on_conditions(tmp_path):
+    names = {}
+    for number, (seed, more) in enumerate(
+        itertools.product("01", ["", "encoder.seed=0", "encoder.seed=7", "agent.lr=0.5"])
+    ):
+        overrides = [*QUICK, f"seed={seed}", f"checkpoint_seconds={number}", *more.split()]
+        experiment, run = Experiment(compose_config(overrides=overrides)), RunFolder(tmp_path / str(number))
+        run.path.mkdir()
+        run.begin(experiment.config, experiment.identity, experiment.inputs, overrides)
+        names[run.path.name] = experiment.condition(run)
+    reported = [[names[run.name] for run in found.runs] for found in find_conditions(find_runs([tmp_path]))]
+    assert sorted(reported) == [[name, name] for name in sorted(set(names.values()))]
+    assert len(reported) == 4

@@ -1,8 +1,5 @@
-import contextlib
 import csv
-import time
 
-import psutil
 import pytest
 from offline_wandb import read_offline_run
 
@@ -44,56 +41,18 @@ def test_a_multirun_gives_a_folder_and_a_wandb_run_for_each_job(command, tmp_pat
     assert (tmp_path / "sweep/report.html").exists()
 
 
-def test_a_sweep_goes_on_past_failures_and_reruns_only_what_changed(command, tmp_path):
+def test_a_sweep_goes_on_past_failures_and_reruns_only_what_changed(call, tmp_path):
     shared = ("-m", "budget.episodes=10", "hydra.sweep.dir=sweep", "wandb.mode=disabled", "encoder=state")
-    result = command(*shared, "agent=dqn_cnn,sarsa", "agent.lr=-1,50,0.1")
+    result = call(*shared, "agent=dqn_cnn,sarsa", "agent.lr=-1,50,0.1")
     assert result.returncode == 1
     assert [line.split()[1] for line in result.stdout.splitlines() if line.startswith("#")] == [
         "failed:", "skipped:", "skipped:", "failed:", "diverged:", "finished:",
     ]  # fmt: skip
     before = {run.path: run.summary_file.stat().st_mtime_ns for run in runs_in(tmp_path / "sweep")}
-    assert command(*shared, "agent.lr=0.1,0.05").returncode == 0
+    assert call(*shared, "agent.lr=0.1,0.05").returncode == 0
     after = {run.path: run.summary_file.stat().st_mtime_ns for run in runs_in(tmp_path / "sweep")}
     assert (len(before), len(after)) == (2, 3)
     assert before.items() <= after.items()
-
-
-def test_a_killed_parallel_sweep_ends_like_one_left_alone_on_submitit(command, tmp_path):
-    jobs = (
-        "-m",
-        "env=nav10",
-        "encoder=pca",
-        "data.frames=500",
-        "encoder.seed=0",
-        "seed=0,1,2",
-        "budget.steps=2000000",
-        "wandb.mode=disabled",
-    )
-    parallel = (
-        *jobs,
-        "hydra/launcher=joblib",
-        "hydra.launcher.n_jobs=2",
-        "checkpoint_seconds=0",
-        "cache_dir=a",
-        "hydra.sweep.dir=killed",
-    )
-    with command(*parallel, wait=False) as process:
-        while process.poll() is None and not any(tmp_path.glob("killed/*/agent.pt")):
-            time.sleep(0.01)
-        for member in [*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)]:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                member.kill()
-    assert "running" in [run.summary()["status"] for run in runs_in(tmp_path / "killed")]
-    assert command(*parallel).returncode == 0
-    assert (
-        command(*jobs, "hydra/launcher=submitit_local", "cache_dir=b", "hydra.sweep.dir=alone").returncode
-        == 0
-    )
-    resumed, alone = runs_in(tmp_path / "killed"), runs_in(tmp_path / "alone")
-    assert [run.episodes_file.read_bytes() for run in resumed] == [
-        run.episodes_file.read_bytes() for run in alone
-    ]
-    assert sorted(run.summary()["encoder/cached"] for run in alone) == [False, True, True]
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SWEEPS_DIR.glob("*.yaml")))

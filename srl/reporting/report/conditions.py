@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from srl.reporting.report.runs import STATUSES, Run
-from srl.runs.configs import INCIDENTAL_KEYS
+from srl.runs.configs import pins_encoder_seed, seedless
 
 FOLLOWS_SEED = "seed"
 Setup = dict[str, str]  # the keys that decide what a run learns, with their values as text
@@ -76,14 +76,7 @@ def find_conditions(runs: Sequence[Run]) -> list[Condition]:
 
 
 def _setup(run: Run) -> Setup:
-    setup = {
-        key: as_text(value)
-        for key, value in run.config.items()
-        if key not in ("seed", "encoder.seed") and key.split(".")[0] not in INCIDENTAL_KEYS
-    }
-    if setup.get("data.name") == "recording" and "agent.name" not in setup:
-        setup["env.name"] = "recording"
-    return setup
+    return {key: as_text(value) for key, value in seedless(run.config).items()}
 
 
 def _encoder_seeds(family: Sequence[Run]) -> list[str]:
@@ -92,17 +85,14 @@ def _encoder_seeds(family: Sequence[Run]) -> list[str]:
     A config with encoder.seed equal to seed could be either. It counts as pinned if other runs pin
     that value, and either its own command line does too or no run clearly follows.
     """
-    seeds = [
-        (as_text(run.config["seed"]), as_text(run.config.get("encoder.seed", run.config["seed"])))
-        for run in family
-    ]
-    pinned = {own for seed, own in seeds if own != seed}
-    some_follow = any(own not in pinned for _, own in seeds)
+    seeds = {run: as_text(run.config.get("encoder.seed", run.config["seed"])) for run in family}
+    pinned = {own for run, own in seeds.items() if pins_encoder_seed(run.config, overridden=())}
+    some_follow = not pinned.issuperset(seeds.values())
     return [
         own
-        if own != seed or (own in pinned and ("encoder.seed" in run.overridden or not some_follow))
+        if own in pinned and (pins_encoder_seed(run.config, run.overridden) or not some_follow)
         else FOLLOWS_SEED
-        for run, (seed, own) in zip(family, seeds, strict=True)
+        for run, own in seeds.items()
     ]
 
 

@@ -1,0 +1,30 @@
+"""Opens the agent in a run folder. What is wrong with the folder shows here, before any write."""
+
+from srl.core.errors import UserError
+from srl.core.files import is_whole_archive
+from srl.experiments.agent_stage import AgentStage
+from srl.runs.configs import Config
+from srl.runs.folder import RunFolder
+
+
+def saved_agent(config: Config, run: RunFolder) -> AgentStage:
+    if not is_whole_archive(run.statistics_file):
+        raise UserError(f"{run.statistics_file} is missing or damaged. Restore it, or start a new run.")
+    return AgentStage.in_folder(config, run)
+
+
+def agent_to_continue(config: Config, run: RunFolder) -> AgentStage | None:
+    """None if the run has yet to get its encoder."""
+    if not run.has_encoder():
+        if run.agent_file.exists():  # an encoder fitted now might not be the one that it learned on
+            raise UserError(f"{run.summary_file} is missing or damaged. Restore it, or start a new run.")
+        return None
+    if run.summary()["status"] == "finished" and not run.agent_file.exists():
+        raise UserError(f"{run.agent_file} is missing. Restore it, or start a new run.")
+    stage = saved_agent(config, run)
+    # Training cannot be undone, so a smaller budget would label the run wrongly.
+    before, log = run.config()["budget"], stage.agent.log
+    for limit, done in (("episodes", len(log)), ("steps", log.env_steps)):
+        if config["budget"][limit] != before[limit] and getattr(stage.budget, limit) < done:
+            raise UserError(f"{run.path} has already trained for {done:,} {limit}. Raise budget.{limit}.")
+    return stage
