@@ -53,6 +53,8 @@ class TrueState(Encoder):
                 "This encoder reads true factors, and there are none here. Try encoder=sfa or pixels."
             )
         self.n_features = len(spec.factor_names)
+        endings = [name.rpartition("_")[2] for name in spec.factor_names]
+        self.axes = [ending if ending in ("x", "y") else None for ending in endings]
         low, high = torch.tensor(spec.factor_low), torch.tensor(spec.factor_high)
         self.register_buffer("low", low)
         self.register_buffer("span", torch.where(high > low, high - low, 1.0))
@@ -69,6 +71,7 @@ class Fourier(TrueState):
     def __init__(self, spec: ObservationSpec, order: int = 3, normalise: bool = False) -> None:
         """With `normalise`, the squared norm is near 1 in every state, visited or not."""
         super().__init__(spec)
+        self.axes = []
         n_factors, order = len(spec.factor_names), checks.count("encoder.order", order)
         self.n_features = (order + 1) ** n_factors
         if self.n_features > MAX_FOURIER_FEATURES:

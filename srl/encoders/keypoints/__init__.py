@@ -1,0 +1,1 @@
+"""Objects' positions, found without labels."""
