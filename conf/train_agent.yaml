@@ -16,6 +16,7 @@ features:
   stack: ${setting:1}
   difference: ${setting:null}
   current: ${setting:true}
+  relative: ${setting:false}
   bias: ${setting:true}
 budget:
   episodes: null

@@ -7,6 +7,7 @@ bfloat16: ${setting:false}
 dueling: ${setting:true}
 double: ${setting:true}
 target_every: ${setting:200}
+average_over: ${setting:0}
 n_step: ${setting:5}
 gamma: ${setting:0.99}
 widen_gaps: ${setting:0.0}
@@ -14,10 +15,12 @@ clip_rewards: ${setting:false}
 huber: ${setting:true}
 lr: ${setting:5.0e-4}
 lr_final: ${setting:0.1}
+weight_decay: ${setting:0.0}
 batch_size: ${setting:256}
 steps_per_update: ${setting:16}
 learning_starts: ${setting:2000}
 replay_size: ${setting:200000}
+priority: ${setting:0.0}
 games: ${setting:16}
 epsilon_start: ${setting:1.0}
 epsilon_final: ${setting:0.01}

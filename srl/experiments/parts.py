@@ -18,7 +18,7 @@ from srl.runs.folder import package_versions
 T = TypeVar("T")
 
 NOT_ARGUMENTS = ("_target_", "name", "checkpoint", "seed")
-SUPPLIED = ("spec", "task", "seed", "statistics", "code_unit")  # by us, not by the config
+SUPPLIED = ("spec", "task", "seed", "statistics", "code_unit", "axes")  # by us, not by the config
 IN_EVERY_ENTRY = ("core/*.py", "features/scaling.py", "experiments/encoder_stage.py")
 
 

@@ -40,6 +40,14 @@ class Statistics:
     def save(self, path: Path) -> None:
         np.savez(path, **asdict(self))
 
+    def select(self, features: np.ndarray | slice) -> "Statistics":
+        return Statistics(*(values[features] for values in vars(self).values()))
+
+    @property
+    def varying(self) -> np.ndarray:
+        """The indices of the features that are not constant."""
+        return np.flatnonzero(self.high > self.low)
+
     @property
     def sparse(self) -> bool:
         """Wide, and mostly at a resting value, as pixels and one-hot features are."""

@@ -52,7 +52,7 @@ class FeatureTask:
         self.image_shape = encoder.spec.frame_shape if self._raw_pixels else None
         self.code_size = len(statistics.mean)
         self.code_type = np.dtype(np.uint8 if self._raw_pixels else np.float32)
-        self.features = FeatureMap(statistics, 1 / 255 if self._raw_pixels else 1, **options)
+        self.features = FeatureMap(statistics, 1 / 255 if self._raw_pixels else 1, encoder.axes, **options)
 
     def coder(self, n_games: int) -> Callable[[np.ndarray], np.ndarray]:
         """A function from what `games` show to codes."""

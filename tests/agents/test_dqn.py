@@ -1,3 +1,4 @@
+import copy
 from functools import partial
 
 import numpy as np
@@ -11,7 +12,7 @@ from srl.agents.base import Budget
 from srl.agents.dqn.agent import DQN
 from srl.agents.dqn.module import action_gaps, td_targets
 from srl.agents.dqn.networks import QNetwork
-from srl.agents.dqn.replay import ReplayBuffer
+from srl.agents.dqn.replay import ReplayBuffer, Transitions
 from srl.core.errors import DivergedError, UserError
 from srl.encoders.controls import OneHot, Pixels
 from srl.envs.grids import GridWorld, SignpostGrid
@@ -55,7 +56,7 @@ def test_replay_agrees_with_a_plain_list_of_episodes(seed, depth, n_step, capaci
             running[game].append((codes[game], actions[game], rewards[game], terminal[game]))
             episode_of[codes[game]] = running[game]
         first = ends
-    for codes, action, total, discount, next_codes in zip(*buffer.sample(200, random), strict=True):
+    for codes, action, total, discount, next_codes, *_ in zip(*buffer.sample(200, random), strict=True):
         episode = episode_of[codes[0, 0]]
         frames = [frame[0] for frame in episode]
         start = frames.index(codes[0, 0])
@@ -67,12 +68,62 @@ def test_replay_agrees_with_a_plain_list_of_episodes(seed, depth, n_step, capaci
             assert stack[:, 0].tolist() == [frames[max(place - back, 0)] for back in range(depth)]
 
 
-@pytest.mark.parametrize("plain", [False, True])
-def test_values_approach_value_iteration_through_time_outs(plain):
+def test_transitions_are_drawn_by_their_errors_and_weighted_against_that():
+    buffer = ReplayBuffer(10, 1, 1, np.dtype(np.float32), 1, 1, 0.9, priority=0.5)
+    for time in range(4):
+        buffer.add(np.array([[time]]), np.array([time == 0]), 0, 0, False)
+    buffer.prioritise(np.array([0, 1]), np.array([-0.24, 0.0525]))  # chances 1/2 and 1/4; the new one has 1
+    sample = buffer.sample(7000, np.random.default_rng(0))
+    assert np.array_equal(sample.slots, sample.codes[:, 0, 0])
+    assert np.bincount(sample.slots) == pytest.approx([2000, 1000, 4000], rel=0.07)
+    weights = np.array([sample.weights[sample.slots == slot][0] for slot in range(3)])
+    assert weights / weights[2] == pytest.approx([2**0.5, 2, 1])
+
+
+@pytest.mark.parametrize("huber", [False, True])
+def test_an_update_follows_the_gradient_of_the_weighted_loss(huber):
+    agent = DQN(finite_task(SignpostGrid, OneHot), 0, **SMALL, huber=huber)
+    module, inputs = agent.module, torch.randn(8, agent.task.features.size)
+    actions, returns, weights = torch.arange(8) % 4, 3 * torch.randn(8), torch.rand(8)
+    loss = torch.nn.functional.huber_loss if huber else torch.nn.functional.mse_loss
+    losses = loss(module.online(inputs)[range(8), actions], returns, reduction="none")
+    (expected,) = torch.autograd.grad((weights * losses).mean(), module.online.head.weight)
+    module.configure_optimizers()
+    module.learn(Transitions(inputs, actions, returns, torch.zeros(8), inputs, weights, None))
+    assert torch.allclose(module.online.head.weight.grad, expected, atol=1e-6)
+
+
+def test_priorities_and_the_average_survive_a_checkpoint():
+    def agent():
+        torch.manual_seed(0)
+        return DQN(finite_task(SignpostGrid, OneHot), 0, **SMALL, priority=0.6, average_over=100)
+
+    def keep_one_state(_):
+        if not saved and whole.log.env_steps > 300:
+            saved.extend(copy.deepcopy([whole.state_dict(), whole.log]))
+
+    whole, resumed, saved = agent(), agent(), []
+    whole.fit(Budget(steps=800), keep_one_state)
+    resumed.load_state_dict(saved[0])
+    resumed.log = saved[1]
+    resumed.fit(Budget(steps=800), ignore)
+    features = np.eye(whole.task.features.size, dtype=np.float32)
+    assert np.array_equal(resumed.action_values(features), whole.action_values(features))
+    assert not torch.equal(whole.module.average.head.weight, whole.module.online.head.weight)
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        {"target_every": 30},
+        {"double": False, "dueling": False, "target_every": 0},
+        {"target_every": 30, "priority": 0.6, "average_over": 50},
+    ],
+)
+def test_values_approach_value_iteration_through_time_outs(variant):
     """Episodes time out after 3 steps, so distant states get their values only if time-outs bootstrap."""
     torch.manual_seed(0)
     task = finite_task(partial(GridWorld, size=(6, 1), start=None, max_steps=3), OneHot)
-    variant = {"double": False, "dueling": False, "target_every": 0} if plain else {"target_every": 30}
     agent = DQN(task, 0, **SMALL, **variant, n_step=1, gamma=0.9, lr=0.005, lr_final=0.0, epsilon_final=1.0)
     agent.fit(Budget(steps=5000), ignore)
     starts = task.table.starts
@@ -98,7 +149,7 @@ def test_pixels_are_stored_once_as_bytes():
 
 
 def test_a_buffer_too_big_for_memory_is_refused_with_its_size():
-    with pytest.raises(UserError, match=r"needs 413,000\.0 GB.*agent\.replay_size"):
+    with pytest.raises(UserError, match=r"needs 417,000\.0 GB.*agent\.replay_size"):
         DQN(finite_task(SignpostGrid, Pixels), 0, replay_size=10**12)
 
 

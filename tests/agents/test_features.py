@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from truth import finite_task
 
+from srl.core.errors import UserError
 from srl.encoders.controls import Pixels, TrueState
 from srl.envs.grids import GridWorld, Navigation
 from srl.features.feature_map import FeatureMap
@@ -51,3 +52,17 @@ def test_an_episode_starts_with_no_motion():
     for _ in range(2):
         assert env.reset()[0].tolist() == [0, 0, 0, 0]
         assert env.step(3)[0] == pytest.approx([1 / 9, 0, 1, 0])
+
+
+def test_relative_features_match_hand_worked_numbers():
+    """Two x coordinates with a spread of 1, a y with no partner, and an x that never moves."""
+    sample = np.array([[1, 4, 1, 7], [-1, 2, -1, 7]], np.float32)
+    options = {"scaling": "none", "stack": 2, "difference": 10.0, "relative": True, "bias": False}
+    features = FeatureMap(Statistics.of(sample), axes=["x", "x", "y", "x"], **options)
+    now, before = [0.5, 0.25, 0, 7], [0.5, 0.22, 9, 7]
+    (vector,) = features(np.array([[now, before]], np.float32))
+    assert features.size == len(vector)
+    changes, offsets = [0, 3 * np.tanh(0.1), -3], np.tanh([0.25, 0.75, 2.25])
+    assert vector == pytest.approx([*now[:3], *changes, *offsets], abs=1e-6)
+    with pytest.raises(UserError, match="encoder=keypoints"):
+        FeatureMap(Statistics.of(sample), **options)

@@ -37,6 +37,7 @@ class DQN(Agent):
             task.features.depth,
             options.n_step,
             options.gamma,
+            options.priority,
         )
         network = QNetwork(
             task.features.size,

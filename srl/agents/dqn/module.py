@@ -34,6 +34,7 @@ class Options:
     dueling: bool = True
     double: bool = True
     target_every: int = 200  # updates; 0 for no target network
+    average_over: int = 0  # updates; 0 to act on the newest weights
     n_step: int = 5
     gamma: float = 0.99
     widen_gaps: float = 0.0
@@ -41,10 +42,12 @@ class Options:
     huber: bool = True
     lr: float = 5e-4
     lr_final: float = 1.0  # the share of lr left when the budget is spent
+    weight_decay: float = 0.0
     batch_size: int = 256
     steps_per_update: float = 16
     learning_starts: int = 2000
     replay_size: int = 200_000
+    priority: float = 0.0
     games: int = 16
     epsilon_start: float = 1.0
     epsilon_final: float = 0.01
@@ -56,7 +59,7 @@ class Options:
             if option.type is bool:
                 checks.flag(key, value)
             elif option.type is int:
-                may_be_zero = option.name in ("depth", "target_every", "learning_starts")
+                may_be_zero = option.name in ("depth", "target_every", "average_over", "learning_starts")
                 object.__setattr__(self, option.name, checks.count(key, value, minimum=int(not may_be_zero)))
             else:
                 (checks.positive if option.name in ("lr", "steps_per_update") else checks.fraction)(
@@ -90,6 +93,7 @@ class DQNModule(LightningModule):
         self.automatic_optimization = False
         self.online, self.actor, self.options = network, actor, options
         self.target = copy.deepcopy(network).requires_grad_(False) if options.target_every else network
+        self.average = copy.deepcopy(network).requires_grad_(False) if options.average_over else None
         self.updates = 0
         self._bfloat16 = False
         self.adam_state: dict[str, Any] | None = None
@@ -99,7 +103,13 @@ class DQNModule(LightningModule):
         self._rounds_per_block = int(np.clip(VALUES_PER_BLOCK // values_per_round, 1, MOST_ROUNDS_PER_BLOCK))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        self.adam = torch.optim.Adam(self.online.parameters(), self.options.lr, eps=1e-5, fused=True)
+        self.adam = torch.optim.AdamW(
+            self.online.parameters(),
+            self.options.lr,
+            eps=1e-5,
+            weight_decay=self.options.weight_decay,
+            fused=True,
+        )
         if self.adam_state:
             self.adam.load_state_dict(self.adam_state)
         return self.adam
@@ -120,21 +130,20 @@ class DQNModule(LightningModule):
         actor, options, rounds = self.actor, self.options, self._rounds_per_block
         lr = options.lr * (1 - (1 - options.lr_final) * actor.budget.used(actor.log))
         self.adam.param_groups[0]["lr"] = lr
-        minibatches, losses = list(zip(*block, strict=True)), []
+        minibatches, errors = list(zip(*block, strict=True)), []
         for index in range(rounds):
             actor.begin_round(self.action_values, options.epsilon(actor.log.env_steps))
             share = slice(index * len(minibatches) // rounds, (index + 1) * len(minibatches) // rounds)
-            losses += [self.learn(Transitions(*minibatch)) for minibatch in minibatches[share]]
+            errors += [self.learn(Transitions(*minibatch)) for minibatch in minibatches[share]]
             actor.end_round()
             if actor.budget.spent(actor.log):
                 break
         self.metrics |= {"epsilon": options.epsilon(actor.log.env_steps), "lr": lr}
-        if losses:
-            self.metrics["loss"] = torch.stack(losses).mean().item()
-            if not self.metrics["loss"] < LARGEST_LOSS:
-                raise DivergedError(f"The network diverged. Lower agent.lr (now {options.lr:g}).")
+        if errors:
+            self._after_updates(block.slots[: len(errors)], torch.stack(errors))
 
     def learn(self, batch: Transitions) -> torch.Tensor:
+        """One update. Returns each transition's error before it."""
         options = self.options
         with torch.no_grad():
             next_values = self.target(batch.next_codes, self._bfloat16)
@@ -149,16 +158,32 @@ class DQNModule(LightningModule):
                     self.target(batch.codes, self._bfloat16), batch.actions
                 )
         values = self.online(batch.codes, self._bfloat16).gather(1, batch.actions[:, None]).squeeze(1)
-        loss = (functional.huber_loss if options.huber else functional.mse_loss)(values, targets)
+        errors = values.detach() - targets
         # Straight to torch: Lightning's wrappers would add a fifth to a small update.
         self.adam.zero_grad()
-        loss.backward()
+        # The loss's gradient is simple enough to give directly.
+        slopes = errors.clamp(-1, 1) if options.huber else 2 * errors
+        values.backward(slopes * batch.weights / len(errors))
         self.adam.step()
         self.updates += 1
         if options.target_every and self.updates % options.target_every == 0:
             self.target.load_state_dict(self.online.state_dict())
-        return loss.detach()
+        return errors
 
     def action_values(self, features: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
-            return self.online(torch.from_numpy(features).to(self.device)).cpu().numpy()
+            return (self.average or self.online)(torch.from_numpy(features).to(self.device)).cpu().numpy()
+
+    @torch.no_grad()
+    def _after_updates(self, slots: torch.Tensor, errors: torch.Tensor) -> None:
+        options = self.options
+        loss = functional.huber_loss if options.huber else functional.mse_loss
+        self.metrics["loss"] = loss(errors, torch.zeros_like(errors)).item()
+        if not self.metrics["loss"] < LARGEST_LOSS:
+            raise DivergedError(f"The network diverged. Lower agent.lr (now {options.lr:g}).")
+        if options.priority:
+            self.actor.buffer.prioritise(slots.cpu().numpy(), errors.cpu().numpy())
+        if self.average:
+            share = min(1, len(errors) / options.average_over)
+            for average, newest in zip(self.average.parameters(), self.online.parameters(), strict=True):
+                average.lerp_(newest, share)

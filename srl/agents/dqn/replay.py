@@ -10,6 +10,9 @@ from lightning import LightningDataModule
 
 from srl.core import checks
 
+LEAST_ERROR = 0.01  # so that no transition is starved
+BIAS_CORRECTION = 0.5
+
 
 class Transitions(NamedTuple):
     codes: Any  # (batch, depth, code), newest first
@@ -17,6 +20,8 @@ class Transitions(NamedTuple):
     returns: Any  # r₁ + γ r₂ + … over n steps, or to the episode's end if that is sooner
     discounts: Any  # γⁿ for the value of `next_codes`, or 0 after a terminal state
     next_codes: Any
+    weights: Any  # of each one's loss, to undo part of the bias of prioritised sampling
+    slots: Any  # for `ReplayBuffer.prioritise`
 
 
 class ReplayBuffer:
@@ -25,8 +30,6 @@ class ReplayBuffer:
     A slot holds a frame, its age within its episode, and the action and reward that led to it. An age of 0
     means that nothing led to it, so no transition, stack or return reaches across that point.
     """
-
-    ARRAYS = ("codes", "ages", "actions", "rewards", "terminal")
 
     def __init__(
         self,
@@ -37,16 +40,20 @@ class ReplayBuffer:
         depth: int,
         n_step: int,
         gamma: float,
+        priority: float = 0.0,
     ) -> None:
-        self.depth, self.n_step, self.gamma = depth, n_step, gamma
+        """A transition is drawn in proportion to its last error, at most 1, to the power `priority`."""
+        self.depth, self.n_step, self.gamma, self.priority = depth, n_step, gamma, priority
+        self.stored = ["codes", "ages", "actions", "rewards", "terminal", *(["chances"] if priority else [])]
         shape = (-(-capacity // n_games) + depth + n_step, n_games)
-        size = shape[0] * shape[1] * (code_size * code_type.itemsize + 13)
+        size = shape[0] * shape[1] * (code_size * code_type.itemsize + 17)
         checks.fits_in_memory(f"A replay buffer of {capacity:,} steps", size, "Lower agent.replay_size.")
         self.codes = np.zeros((*shape, code_size), code_type)
         self.ages = np.zeros(shape, np.int32)
         self.actions = np.zeros(shape, np.int32)
         self.rewards = np.zeros(shape, np.float32)
         self.terminal = np.zeros(shape, bool)
+        self.chances = np.ones(shape, np.float32)  # of keeping a uniform draw that starts from this slot
         self.rounds = 0
 
     def add(
@@ -65,6 +72,7 @@ class ReplayBuffer:
             rewards,
             terminal,
         )
+        self.chances[row] = 1
         self.rounds += 1
 
     def newest(self) -> np.ndarray:
@@ -73,7 +81,7 @@ class ReplayBuffer:
         return self._stacks(np.full(len(games), self.rounds - 1), games)
 
     def sample(self, count: int, random: np.random.Generator) -> Transitions:
-        """Uniformly among stored transitions. The newest have shorter returns, as their future is unknown."""
+        """The newest transitions have shorter returns, as their future is unknown."""
         length, n_games = self.ages.shape
         oldest = max(0, self.rounds - length + self.depth - 1)
         times, games = np.empty(count, np.int64), np.empty(count, np.int64)
@@ -82,7 +90,12 @@ class ReplayBuffer:
             times[wanted], games[wanted] = np.divmod(
                 random.integers(oldest * n_games, (self.rounds - 1) * n_games, len(wanted)), n_games
             )
-            wanted = wanted[self.ages[(times[wanted] + 1) % length, games[wanted]] == 0]
+            rejected = self.ages[(times[wanted] + 1) % length, games[wanted]] == 0
+            if self.priority:  # rejection needs no tree, and takes no longer in a larger buffer
+                rejected |= random.random(len(wanted)) >= self.chances[times[wanted] % length, games[wanted]]
+            wanted = wanted[rejected]
+        starts = times % length * n_games + games
+        weights = self.chances.take(starts) ** -BIAS_CORRECTION
         later = times[:, None] + np.arange(1, self.n_step + 1)
         slots = later % length, games[:, None]
         reached = np.logical_and.accumulate((later < self.rounds) & (self.ages[slots] > 0), axis=1)
@@ -95,14 +108,19 @@ class ReplayBuffer:
             returns.astype(np.float32),
             discounts.astype(np.float32),
             self._stacks(times + steps, games),
+            weights / weights.mean(),
+            starts,
         )
 
+    def prioritise(self, slots: np.ndarray, errors: np.ndarray) -> None:
+        self.chances.put(slots, np.minimum(np.abs(errors) + LEAST_ERROR, 1) ** self.priority)
+
     def state_dict(self) -> dict[str, Any]:
-        return {"rounds": self.rounds} | {name: getattr(self, name)[: self.rounds] for name in self.ARRAYS}
+        return {"rounds": self.rounds} | {name: getattr(self, name)[: self.rounds] for name in self.stored}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.rounds = state["rounds"]
-        for name in self.ARRAYS:
+        for name in self.stored:
             getattr(self, name)[: self.rounds] = np.asarray(state[name])
 
     def _stacks(self, times: np.ndarray, games: np.ndarray) -> np.ndarray:
@@ -136,7 +154,7 @@ class ReplayDataModule(LightningDataModule):
     def next_block(self) -> Transitions:
         """Tensors of (updates, batch, ...), with features in place of codes. Empty until learning starts."""
         if not (updates := self.updates_due()):
-            return Transitions(*[torch.empty(0)] * 5)
+            return Transitions(*[torch.empty(0)] * len(Transitions._fields))
         sample = self.buffer.sample(updates * self.batch_size, self.random)
         sample = sample._replace(
             codes=self.to_features(sample.codes), next_codes=self.to_features(sample.next_codes)
