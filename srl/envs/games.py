@@ -28,10 +28,11 @@ class Round(NamedTuple):
 class Games:
     REST = -1  # as an action: leave the game as it is
 
-    def __init__(self, make_env: EnvFactory, count: int, seed: int, channel: Channel) -> None:
+    def __init__(self, make_env: EnvFactory, count: int, seed: int, channel: Channel, start: int = 0) -> None:
+        """These are the games numbered from `start`."""
         self.envs = [make_env() for _ in range(count)]
         self.channel = channel
-        self.seeds: list[int | None] = [derive_seed(seed, "game", game) for game in range(count)]
+        self.seeds: list[int | None] = [derive_seed(seed, "game", start + game) for game in range(count)]
         self.over = [True] * count
         self._actions = np.zeros(count, np.int64)
         self._seen: list[Any] = [None] * count
@@ -85,23 +86,34 @@ def _serve(connection: Connection, *arguments: Any) -> None:
 
 
 class BackgroundGames(Games):
-    """The same rounds, played by another process between `send` and `receive`.
+    """The same rounds, most of them played by another process between `send` and `receive`.
 
     A thread would not do, because the Atari emulator holds Python's lock. For envs with no snapshots.
     """
 
     def __init__(self, make_env: EnvFactory, count: int, seed: int, channel: Channel) -> None:
+        here = count // 4  # a small learner finishes before the other process does
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
-        self.process = context.Process(target=_serve, args=(theirs, make_env, count, seed, channel))
+        self.process = context.Process(
+            target=_serve, args=(theirs, make_env, count - here, seed, channel, here)
+        )
         self.process.start()
         theirs.close()
+        super().__init__(make_env, here, seed, channel)
 
     def send(self, actions: np.ndarray) -> None:
-        self.connection.send(actions)
+        self.connection.send(actions[len(self.envs) :])
+        super().send(actions[: len(self.envs)])
 
     def receive(self) -> Round:
-        return self.connection.recv()
+        if not self.envs:
+            return self.connection.recv()
+        *ours, our_outcomes = super().receive()
+        *theirs, their_outcomes = self.connection.recv()
+        seen, reward, first, terminated = map(np.concatenate, zip(ours, theirs, strict=True))
+        renumbered = {len(self.envs) + game: outcome for game, outcome in their_outcomes.items()}
+        return Round(seen, reward, first, terminated, our_outcomes | renumbered)
 
     def snapshot(self) -> None:
         return None
@@ -109,3 +121,4 @@ class BackgroundGames(Games):
     def close(self) -> None:
         self.connection.close()
         self.process.join()
+        super().close()
