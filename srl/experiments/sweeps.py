@@ -22,7 +22,7 @@ from srl.core.files import write_text
 from srl.reporting import terminal
 from srl.runs.configs import Config
 from srl.runs.folder import RunFolder
-from srl.runs.interrupts import SIGNALS
+from srl.runs.interrupts import SIGNALS, handling
 
 OUTCOMES = ".outcomes"  # jobs may run on other machines, so they report through the sweep's folder
 STOP = f"{OUTCOMES}/stop"
@@ -94,17 +94,15 @@ def _stop_workers(number: int, frame: object) -> None:
 @contextmanager
 def sweeping() -> Iterator[None]:
     """Goes around Hydra. If a sweep ran, print its outcomes and write its report."""
-    before = {number: signal.signal(number, _stop_workers) for number in SIGNALS}
     try:
-        yield
+        with handling(_stop_workers):
+            yield
     except Interrupted:
         if SweepEnd.folder:
             print(f"Interrupted. To continue, repeat the command with hydra.sweep.dir={SweepEnd.folder}")
         raise
     finally:
         folder, SweepEnd.folder = SweepEnd.folder, None
-        for number, handler in before.items():
-            signal.signal(number, handler)
     if folder:
         _close_sweep(folder)
 

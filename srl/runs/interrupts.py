@@ -1,13 +1,38 @@
 """Turns Ctrl-C and SIGTERM into `Interrupted`, at a moment when the run can be saved."""
 
+import os
 import signal
-from collections.abc import Iterator
+import sys
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import FrameType
+from typing import Any
 
 from srl.core.errors import Interrupted
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+@contextmanager
+def handling(handler: Callable[[int, FrameType | None], None]) -> Iterator[None]:
+    """Give both signals to a handler that may raise `Interrupted`."""
+
+    def repeat_signal(dropped: Any) -> None:
+        """Python drops what is raised while it runs a finalizer, and the command would go on."""
+        if isinstance(dropped.exc_value, Interrupted):
+            threading.Timer(0.01, os.kill, [os.getpid(), *dropped.exc_value.args]).start()
+        else:
+            hook(dropped)
+
+    hook, sys.unraisablehook = sys.unraisablehook, repeat_signal
+    before = {number: signal.signal(number, handler) for number in SIGNALS}
+    try:
+        yield
+    finally:
+        sys.unraisablehook = hook
+        for number, earlier in before.items():
+            signal.signal(number, earlier)
 
 
 class Interrupts:
@@ -18,12 +43,8 @@ class Interrupts:
     @contextmanager
     def installed(self) -> Iterator[None]:
         """Signals wait for the end of the block, except within `allowed`. A second Ctrl-C never waits."""
-        before = {number: signal.signal(number, self._handle) for number in SIGNALS}
-        try:
+        with handling(self._handle):
             yield
-        finally:
-            for number, handler in before.items():
-                signal.signal(number, handler)
         self.raise_pending()
 
     @contextmanager

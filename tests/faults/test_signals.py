@@ -1,6 +1,8 @@
 import os
 import random
 import signal
+import time
+import weakref
 
 import pytest
 from faults import kills
@@ -63,6 +65,14 @@ def test_a_signal_while_wandb_starts_is_recorded(call, tmp_path, monkeypatch):
         assert call(*QUICK, "wandb.mode=offline", "hydra.run.dir=run").returncode == 130
     assert RunFolder(tmp_path / "run").summary()["status"] == "interrupted"
     assert call("resume=run", "wandb.mode=disabled").returncode == 0
+
+
+def test_a_signal_that_lands_in_a_finalizer_still_stops_the_run():
+    interrupts, started = Interrupts(), time.monotonic()
+    with pytest.raises(Interrupted), interrupts.installed(), interrupts.allowed():
+        weakref.finalize(Interrupts(), signal.raise_signal, signal.SIGTERM)
+        time.sleep(30)
+    assert time.monotonic() - started < 30
 
 
 def test_lightnings_exit_on_sigterm_does_not_pass_for_success():
