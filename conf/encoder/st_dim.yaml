@@ -4,7 +4,7 @@ defaults:
 
 _target_: srl.encoders.st_dim.StDim
 features: 256
-steps: 5000
+steps: 4000
 batch_size: 64
 lr: 1.0e-3
 bfloat16: true

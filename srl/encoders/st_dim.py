@@ -25,6 +25,7 @@ NETWORKS: dict[int, Sequence[Layer]] = {
 }
 LOCAL_DEPTH = 3  # the layer whose cells are the local features
 BACKGROUND_SAMPLE = 512
+MAX_GRADIENT_NORM = 1.0
 SHADES_PER_UNIT = 64  # few pixels leave the background, so they are made to count for more
 
 
@@ -57,7 +58,7 @@ class StDim(Encoder):
         self,
         spec: ObservationSpec,
         features: int = 256,
-        steps: int = 5000,
+        steps: int = 4000,
         batch_size: int = 64,
         lr: float = 1e-3,
         bfloat16: bool = True,
@@ -100,6 +101,10 @@ class StDim(Encoder):
         # Constant, and then down to zero over the last third.
         decay = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, 3 - 3 * step / self.steps))
         return {"optimizer": optimizer, "lr_scheduler": {"scheduler": decay, "interval": "step"}}
+
+    def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
+        # One frame in which the whole screen changes colour would otherwise undo much of the training.
+        nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT_NORM)
 
     def training_step(self, batch: FrameBatch) -> torch.Tensor:
         halved = self.bfloat16_wanted and has_fast_bfloat16(self.device)

@@ -77,7 +77,7 @@ class Atari(FrameEnv):
             self.ale.setInt("random_seed", int(self.np_random.integers(2**31)))
             self.ale.loadROM(self._rom)  # the emulator reads its seed only here
         self.ale.reset_game()
-        # At least one, because Pong's very first frame has another palette.
+        # Pong's first two frames have another palette. One no-op skips the first of them.
         for _ in range(self.np_random.integers(1, self.max_noops + 1)):
             self.ale.act(Action.NOOP)
         self._steps = 0

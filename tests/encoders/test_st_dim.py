@@ -57,3 +57,17 @@ def test_learning_makes_positions_decodable():
         return np.mean([results[name].r2 for name in ("agent_x", "agent_y")])
 
     assert agent_r2(1) < 0.5 < 0.7 < agent_r2(250)
+
+
+def test_a_flash_of_the_whole_screen_cannot_give_a_huge_gradient():
+    frames = np.zeros((9, 12, 12, 1), np.uint8)
+    frames[4] = 255
+    torch.manual_seed(0)
+    encoder, norms = StDim(ObservationSpec((12, 12, 1)), steps=1), []
+
+    def measure(*_):
+        norms.append(torch.nn.utils.get_total_norm([weights.grad for weights in encoder.parameters()]))
+
+    encoder.on_train_batch_end = measure
+    encoder.fit(frames, np.arange(9) == 0)
+    assert norms == [pytest.approx(1, abs=1e-3)]
