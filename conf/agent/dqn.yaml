@@ -15,7 +15,6 @@ clip_rewards: ${setting:false}
 huber: ${setting:true}
 lr: ${setting:5.0e-4}
 lr_final: ${setting:0.1}
-weight_decay: ${setting:0.0}
 batch_size: ${setting:256}
 steps_per_update: ${setting:16}
 learning_starts: ${setting:2000}

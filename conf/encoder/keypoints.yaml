@@ -1,5 +1,5 @@
 _target_: srl.encoders.keypoints.encoder.Keypoints
 keypoints: 16
-octaves: ${setting:0}
+octaves: 0
 steps: 400
 lr: 0.005

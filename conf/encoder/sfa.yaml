@@ -5,7 +5,7 @@ defaults:
 _target_: srl.encoders.sfa.encoder.SlowFeatures
 layers: ${setting:auto}
 outputs: ${setting:64}
-degree: 2
+degree: ${setting:2}
 hidden_degree: ${setting:null}
 inner: null
 pixel_noise: ${setting:1.0e-6}

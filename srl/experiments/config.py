@@ -1,6 +1,7 @@
 """From Hydra's composed config to a plain dict. Nothing here loads torch."""
 
 import itertools
+import math
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,6 +14,7 @@ from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, Node, OmegaConf
 
+from srl.core.errors import UserError
 from srl.runs.configs import Config
 
 _PACKAGE = Path(__file__).resolve().parents[1]
@@ -37,7 +39,16 @@ def _setting(default: Any, *, _node_: Node, _root_: DictConfig) -> Any:
     return value
 
 
+def _steps_after_frames(total: int, *, _root_: DictConfig) -> int:
+    """`${steps_after_frames:TOTAL}`: what random play for the encoder and its probes leaves of TOTAL steps."""
+    data = _root_.data
+    if data.name != "random_play" or _root_.encoder.checkpoint:
+        raise UserError("This budget counts the frames of data=random_play. Set budget.steps yourself.")
+    return total - math.ceil(data.frames / (1 - data.test_fraction)) * data.every
+
+
 OmegaConf.register_new_resolver("setting", _setting, replace=True)
+OmegaConf.register_new_resolver("steps_after_frames", _steps_after_frames, replace=True)
 Plugins.instance().register(SweepsFolder)
 
 

@@ -14,3 +14,26 @@ atari:
   # More slow features probe better, but the DQN learns faster from the slowest 64.
   - when: {env: [pong, pong_sticky, atari], agent: dqn}
     set: {encoder.outputs: 64}
+  - when: {env: [pong, pong_sticky, atari], agent: dqn, settings: tuned}
+    set:
+      agent.priority: 0.6
+      agent.average_over: 500
+      agent.epsilon_final: 0.003
+      agent.epsilon_steps: 30000
+  - when: {env: pong_sticky, agent: dqn, settings: tuned}
+    set:
+      # Linear features probe worse, but are smoother, and this agent cannot learn games by heart.
+      encoder.degree: 1
+      encoder.clip: null
+      encoder.clip_below_top: null
+      encoder.pixel_noise: 1.0e-5
+      encoder.upper_noise: 1.0e-2
+      default_budget.steps: 935000
+      agent.steps_per_update: 8
+      agent.widen_gaps: 0.5
+      agent.lr_final: 0.02
+      agent.replay_size: 400000
+  - when: {env: [pong, pong_sticky, atari], encoder: [keypoints, state]}
+    set: {data.frames: 2000}
+  - when: {env: [pong, pong_sticky, atari], encoder: [keypoints, state], agent: dqn, settings: tuned}
+    set: {features.relative: true, features.stack: 3, features.difference: 10.0}

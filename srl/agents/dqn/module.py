@@ -42,7 +42,6 @@ class Options:
     huber: bool = True
     lr: float = 5e-4
     lr_final: float = 1.0  # the share of lr left when the budget is spent
-    weight_decay: float = 0.0
     batch_size: int = 256
     steps_per_update: float = 16
     learning_starts: int = 2000
@@ -103,13 +102,7 @@ class DQNModule(LightningModule):
         self._rounds_per_block = int(np.clip(VALUES_PER_BLOCK // values_per_round, 1, MOST_ROUNDS_PER_BLOCK))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        self.adam = torch.optim.AdamW(
-            self.online.parameters(),
-            self.options.lr,
-            eps=1e-5,
-            weight_decay=self.options.weight_decay,
-            fused=True,
-        )
+        self.adam = torch.optim.Adam(self.online.parameters(), self.options.lr, eps=1e-5, fused=True)
         if self.adam_state:
             self.adam.load_state_dict(self.adam_state)
         return self.adam

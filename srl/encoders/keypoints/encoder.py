@@ -1,6 +1,7 @@
 """An autoencoder whose code is the positions of the things that differ from the background."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
@@ -16,9 +17,10 @@ from srl.encoders.keypoints.blobs import TINY, merge_slots, powers, slot_costs
 
 WINDOW, WIDTH = 5, 48
 SLOTS_PER_KEYPOINT = 2  # spare slots while learning, so that no two objects have to share one
-EVEN_USE = 3.0
+EVEN_USE = 3.0  # the weight of the slots' entropy in the first pass
 SAMPLE_FRAMES = 1024
-PIXELS_PER_BATCH = 4096
+PIXELS_PER_BATCH = 4096  # of foreground
+PIXELS_AT_ONCE = 250_000  # each takes about 1 kB if it is foreground
 NOISE_WIDTHS = 7  # median absolute deviations, or about 4.7 σ
 
 
@@ -27,8 +29,12 @@ class Foreground(NamedTuple):
 
     frame: torch.Tensor
     values: torch.Tensor  # x and y in pixels from the frame's centre, then its colour from 0 to 1
-    neighbours: torch.Tensor  # how much of its window is foreground, in pixels
+    weights: torch.Tensor  # one over the number of foreground pixels in its window
     logits: torch.Tensor  # over slots
+
+
+def _one_and_place(pixels: Foreground) -> torch.Tensor:
+    return functional.pad(pixels.values[:, :2], (1, 0), value=1)
 
 
 class Keypoints(Encoder):
@@ -64,7 +70,7 @@ class Keypoints(Encoder):
         height, width, channels = spec.frame_shape
         n_slots = SLOTS_PER_KEYPOINT * self.n_keypoints
         checks.fits_in_memory(
-            "Merging the slots", 128 * SAMPLE_FRAMES * n_slots**2, "Lower encoder.keypoints."
+            "Merging the slots", 160 * SAMPLE_FRAMES * n_slots**2, "Lower encoder.keypoints."
         )
         self.look = nn.Linear(WINDOW**2 + 2 * channels, WIDTH)
         self.columns, self.rows = nn.Embedding(width, WIDTH), nn.Embedding(height, WIDTH)
@@ -103,33 +109,28 @@ class Keypoints(Encoder):
         pixels = self._foreground(batch.frames, PIXELS_PER_BATCH)
         if not len(pixels.frame):
             return None
-        weights = 1 / pixels.neighbours[:, None]
         shares = pixels.logits.softmax(dim=1)
         merged = self.current_epoch > 0
         if merged:
             shares = shares.new_zeros(len(shares), self.n_keypoints).index_add(1, self.owners, shares)
-        moments = self._moments(pixels, weights * shares, len(batch.frames))
-        loss = slot_costs(moments).sum() + (weights * shares * (shares + TINY).log()).sum()
+        added = shares[..., None] * (pixels.weights * powers(pixels.values))[:, None]
+        moments = added.new_zeros(len(batch.frames), *added.shape[1:]).index_add(0, pixels.frame, added)
+        loss = slot_costs(moments).sum() + (pixels.weights * shares * (shares + TINY).log()).sum()
+        total = pixels.weights.sum()
         if not merged:
             # Slots are kept evenly used at first. Otherwise the first big one swallows the small objects.
             usage = moments[..., 0].sum(dim=0)
-            loss = loss + EVEN_USE * (usage * (usage / weights.sum() + TINY).log()).sum()
-        return loss / weights.sum() + weights.sum().log()
+            loss = loss + EVEN_USE * (usage * (usage / total + TINY).log()).sum()
+        return loss / total + total.log()
 
     @torch.no_grad()
     def on_train_epoch_end(self) -> None:
-        parts, n_slots = self._sample.to(self.device).split(16), len(self.owners)
-        moments = []
-        for part in parts:
-            pixels = self._foreground(part)
-            slots = pixels.logits.argmax(dim=1)
-            sums = pixels.values.new_zeros(len(part) * n_slots, 1 + 2 * pixels.values.shape[1])
-            sums.index_add_(
-                0, pixels.frame * n_slots + slots, powers(pixels.values) / pixels.neighbours[:, None]
-            )
-            moments.append(sums.view(len(part), n_slots, -1))
-        self.owners.copy_(merge_slots(torch.cat(moments), self.n_keypoints))
-        sizes = torch.cat([self._sums(part)[..., 0] for part in parts])
+        sample, slots = self._sample.to(self.device), torch.arange(len(self.owners), device=self.device)
+        moments = self._add_up(
+            sample, slots, len(slots), lambda pixels: pixels.weights * powers(pixels.values)
+        )
+        self.owners.copy_(merge_slots(moments, self.n_keypoints))
+        sizes = self._add_up(sample, self.owners, self.n_keypoints, _one_and_place)[..., 0]
         self.usual_size.copy_((sizes.sum(dim=0) / (sizes > 0).sum(dim=0).clamp(min=1)).clamp(min=1))
 
     def on_train_end(self) -> None:
@@ -137,34 +138,37 @@ class Keypoints(Encoder):
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         """x and y from −1 to 1, and size over the usual size. All are 0 where a keypoint is not seen."""
-        sums = self._sums(frames)
-        size = sums[..., :1]
-        code = torch.cat(
-            [sums[..., 1:] / (size.clamp(min=1) * self.half_frame), size / self.usual_size[:, None]], dim=2
-        ).flatten(1)
+        size, places = self._add_up(frames, self.owners, self.n_keypoints, _one_and_place).split(
+            [1, 2], dim=2
+        )
+        centres = places / (size.clamp(min=1) * self.half_frame)
+        code = torch.cat([centres, size / self.usual_size[:, None]], dim=2).flatten(1)
         if not len(self.frequencies):
             return code
         angles = (code[..., None] * self.frequencies).flatten(1)
         return torch.cat([code, angles.sin(), angles.cos()], dim=1)
 
-    def _sums(self, frames: torch.Tensor) -> torch.Tensor:
-        """(frames, keypoints, 3): the count of each keypoint's pixels, and the sums of their x and y."""
-        pixels = self._foreground(frames)
-        rows = pixels.frame * self.n_keypoints + self.owners[pixels.logits.argmax(dim=1)]
-        sums = pixels.values.new_zeros(len(frames) * self.n_keypoints, 3)
-        sums.index_add_(0, rows, functional.pad(pixels.values[:, :2], (1, 0), value=1))
-        return sums.view(len(frames), self.n_keypoints, 3)
-
-    def _moments(self, pixels: Foreground, shares: torch.Tensor, n_frames: int) -> torch.Tensor:
-        added = shares[..., None] * powers(pixels.values)[:, None]
-        return added.new_zeros(n_frames, *added.shape[1:]).index_add(0, pixels.frame, added)
+    def _add_up(
+        self,
+        frames: torch.Tensor,
+        groups: torch.Tensor,
+        n_groups: int,
+        measure: Callable[[Foreground], torch.Tensor],
+    ) -> torch.Tensor:
+        """(frames, groups, measures): sums over the pixels whose likeliest slot is in each group."""
+        sums = []
+        for part in frames.split(max(1, PIXELS_AT_ONCE // self.n_pixels)):
+            pixels = self._foreground(part)
+            rows, added = pixels.frame * n_groups + groups[pixels.logits.argmax(dim=1)], measure(pixels)
+            sums.append(added.new_zeros(len(part) * n_groups, added.shape[1]).index_add_(0, rows, added))
+        return torch.cat(sums).unflatten(0, (len(frames), n_groups))
 
     def _distance(self, frames: torch.Tensor) -> torch.Tensor:
         gaps = torch.maximum(frames, self.background) - torch.minimum(frames, self.background)
         return gaps.amax(dim=3) if frames.shape[3] > 1 else gaps[..., 0]
 
     def _foreground(self, frames: torch.Tensor, most: int | None = None) -> Foreground:
-        """With `most`, a random share of that many pixels, so that busy frames train as fast as bare ones."""
+        """With `most`, only the frames that it takes to reach that many pixels, to bound a step's time."""
         mask = self._distance(frames) > self.noise
         found = mask.nonzero()
         if most and len(found) > most:
@@ -177,4 +181,6 @@ class Keypoints(Encoder):
         seen = torch.cat([window - 0.5, 8 * colour - 4, 8 * (colour - self.background[y, x] / 255)], dim=1)
         logits = self.choose(self.look(seen) + self.columns(x) + self.rows(y))
         places = torch.stack([x, y], dim=1) + 0.5 - self.half_frame
-        return Foreground(frame, torch.cat([places, colour], dim=1), window.sum(dim=1), logits)
+        return Foreground(
+            frame, torch.cat([places, colour], dim=1), 1 / window.sum(dim=1, keepdim=True), logits
+        )

@@ -1,0 +1,27 @@
+# Pong in 100,000 env steps, the frames of the encoder and its probes included.
+# For another game, add env=atari env.game=NAME.
+defaults:
+  - train_agent
+  - _self_
+  - override /env: pong
+  - override /encoder: keypoints
+  - override /agent: dqn
+  - override hydra/launcher: joblib
+
+budget:
+  steps: ${steps_after_frames:99992} # the last round of 8 games may pass it
+agent:
+  games: 8
+  steps_per_update: 2
+  epsilon_steps: 10000
+settings:
+  rules:
+    pong100k:
+      - when: {encoder: [sfa, pca, random, st_dim]}
+        set: {data.frames: 12000}
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      seed: range(5)
