@@ -36,6 +36,20 @@ boards:
       agent.longest_hold: 60
   - when: {env: [nav40, nav80], agent: linear_q}
     set: {agent.lr: 0.1, agent.trace_decay: 0.0, agent.epsilon_start: 0.04, agent.longest_hold: 60}
+  # All four goals share each cell's weight, so pixels need small steps and steady exploration.
+  - when: {env: [nav10, nav20, nav40, nav80], agent: linear_q, encoder: pixels}
+    set:
+      features.scaling: none
+      features.bias: false
+      agent.lr: 5.0e-4
+      agent.lr_decay: 0.0
+      agent.gamma: 0.1
+      agent.trace_decay: 0.0
+      agent.initial_value: 0.0
+      agent.epsilon_start: 1.0
+      agent.epsilon_decay: 0.99
+      agent.epsilon_final: 0.3
+      agent.longest_hold: 1
   - when: {env: [grid10x2, grid5x5, nav10, nav20, nav40, nav80], agent: [dqn, dqn_cnn]}
     set:
       agent.width: 128
