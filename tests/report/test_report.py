@@ -182,3 +182,15 @@ def test_a_folder_with_no_run_is_refused(tmp_path):
     with pytest.raises(UserError, match="is not a folder"):
         write_report([tmp_path, tmp_path / "typo"])
     assert not list(tmp_path.iterdir())
+
+
+def test_a_pdf_embeds_the_small_font_and_the_whole_one_only_for_other_letters(add_run, sweep, caplog):
+    add_run(0, steps=None)
+    add_run(0, {"env.name": "other", "encoder.name": "λ"}, steps=None)
+    write_report([sweep])
+    fonts = [
+        set(re.findall(rb"/FontName /[A-Z]+\+(\w+)", path.read_bytes()))
+        for path in sorted(sweep.glob("report_files/*.pdf"))
+    ]
+    assert fonts == [{b"DejaVuSansLatin"}, {b"DejaVuSansLatin", b"DejaVuSans"}]
+    assert "findfont" not in caplog.text

@@ -1,9 +1,11 @@
 """The report's figures."""
 
+import gc
 import io
 import math
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -19,7 +21,10 @@ from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 from srl.evaluation.statistics import interquartile_mean, mean_and_margin
 from srl.reporting.report.conditions import Condition, group
 from srl.reporting.report.curves import PANELS, Panel
+from srl.reporting.report.fonts import font_families
 from srl.reporting.report.runs import PROBE, Run
+
+Points = dict[Condition, list[float]]
 
 COLOURS = (
     "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00",
@@ -40,6 +45,10 @@ STYLE: Any = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
+    "xtick.bottom": False,  # the grid marks the ticks
+    "ytick.left": False,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
     "grid.color": "#ececec",
     "pdf.fonttype": 42,  # publishers refuse Type 3
     "svg.fonttype": "none",
@@ -62,6 +71,17 @@ CURVES_CAPTION = (
 )
 
 
+@contextmanager
+def _rare_collections() -> Iterator[None]:
+    """A figure is so many small objects that the collector's walks would take a fifth of the time."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 @dataclass(frozen=True)
 class Chart:
     kind: str
@@ -71,7 +91,7 @@ class Chart:
 
     def render(self, *formats: str) -> list[bytes]:
         files = {name: io.BytesIO() for name in formats}
-        with matplotlib.rc_context(STYLE):
+        with _rare_collections(), matplotlib.rc_context(STYLE | {"font.family": font_families()}):
             figure = self.draw()
             for name, file in files.items():
                 figure.savefig(file, format=name, dpi=130, metadata=UNDATED[name])
@@ -92,7 +112,7 @@ def env_charts(env: str, conditions: Sequence[Condition]) -> Iterator[Chart]:
             subject = " ".join(filter(None, [env, agent, f"part {number}" if len(parts) > 1 else ""]))
             caption = CURVES_CAPTION + _cut_note(list(part))
             yield Chart("curves", subject, caption, partial(_curves_figure, list(part)))
-    if scatters := [scatter for scatter in SCATTERS if _points(conditions, *scatter[1:])]:
+    if scatters := {scatter: points for scatter in SCATTERS if (points := _points(conditions, *scatter[1:]))}:
         caption = "A point for each condition: interquartile means over its finished seeds."
         yield Chart("encoders", env, caption, partial(_scatter_figure, conditions, scatters))
 
@@ -177,7 +197,7 @@ def _draw_panel(axes: Axes, panel: Panel, conditions: Sequence[Condition]) -> No
         axes.set_ylim(low - 0.05 * (high - low), high + 0.05 * (high - low))
 
 
-def _points(conditions: Sequence[Condition], *keys: str) -> dict[Condition, list[float]]:
+def _points(conditions: Sequence[Condition], *keys: str) -> Points:
     samples = {condition: [condition.values(key) for key in keys] for condition in conditions}
     return {
         condition: [float(interquartile_mean(values)) for values in pair]
@@ -186,7 +206,7 @@ def _points(conditions: Sequence[Condition], *keys: str) -> dict[Condition, list
     }
 
 
-def _scatter_figure(conditions: Sequence[Condition], scatters: Sequence[tuple[str, str, str]]) -> Figure:
+def _scatter_figure(conditions: Sequence[Condition], scatters: dict[tuple[str, str, str], Points]) -> Figure:
     """Colour and fill show the encoder. Shape shows the agent, or the encoder too if there is one agent."""
     conditions = [condition for condition in conditions if condition.finished]
     encoders, agents = (
@@ -205,8 +225,7 @@ def _scatter_figure(conditions: Sequence[Condition], scatters: Sequence[tuple[st
         key = legend[f"agent: {agent or 'none'}"] = Line2D([], [], **look(0, index))
         key.set_color("#555555")
     figure, cells = _sheet(1, len(scatters), legend)
-    for axes, (title, x_key, y_key) in zip(cells, scatters, strict=True):
-        points = _points(conditions, x_key, y_key)
+    for axes, ((title, x_key, y_key), points) in zip(cells, scatters.items(), strict=True):
         xs = [x for x, _ in points.values()]
         if x_key == "encoder/frames" and max(xs) > 100 * max(1, min(xs)):
             axes.set_xscale("symlog", linthresh=10)

@@ -1,10 +1,12 @@
 """A sweep's summary run on W&B."""
 
 import io
+from collections.abc import Iterator, Sequence
 
 import pandas as pd
 from PIL import Image
 
+from srl.reporting.report.charts import Chart, render_all
 from srl.reporting.report.writing import Report
 from srl.reporting.tracking import Tracker
 
@@ -17,10 +19,14 @@ def publish_report(report: Report, *, mode: str, project: str, entity: str | Non
         tracker.log_table("report/conditions", _one_type_a_column(report.conditions))
         for kind in dict.fromkeys(chart.kind for chart in report.charts):
             charts = [chart for chart in report.charts if chart.kind == kind]
-            # A generator, so that nothing is drawn when W&B is off.
-            images = ((chart.subject, Image.open(io.BytesIO(*chart.render("png")))) for chart in charts)
-            tracker.log_images(f"report/{kind}", images)
+            tracker.log_images(f"report/{kind}", _images(charts))
         tracker.log_files("report", [report.page, *report.files])
+
+
+def _images(charts: Sequence[Chart]) -> Iterator[tuple[str, Image.Image]]:
+    """A generator, so that nothing is drawn when W&B is off."""
+    for chart, (png,) in zip(charts, render_all(charts, "png"), strict=True):
+        yield chart.subject, Image.open(io.BytesIO(png))
 
 
 def _one_type_a_column(frame: pd.DataFrame) -> pd.DataFrame:
