@@ -25,6 +25,8 @@ def read(tmp_path, text, encoding="utf-8", **options):
         'x, y\n1.5, -2\n"1,200", 0\n3, 100%\n',
         "Run 7,,\nExported,2024,\n,,\nx,y,note\n1.5,-2,a;b\n\n1200,0,\n3,1,c\n,,\n",
         "# x,y\n1.5,-2\n1200,0\n# a pause\n3,1\n",
+        "# x y\n1.5e+00 -2.0e+00\n1.2e+03 0\n3 1\n",
+        "   x    y\n 1.5   -2 \n1200    0\n\n   3    1\n",
         ",x,y\n0,1.5,-2\n1,1200,0\n2,3,1\n",
         "Frame,x,y\n10,3,1\n1,1.5,-2\n2,1200,0\n",
         "file,x,y\nframe1.png,1.5,-2\nC:\\take\\FRAME10.PNG,3,1\nframe2.png,1200,0\n",
@@ -34,6 +36,12 @@ def test_files_as_people_save_them_give_the_same_labels(tmp_path, text):
     labels = read(tmp_path, text)
     assert labels.names == ("x", "y")
     assert labels.values.tolist() == [[1.5, -2], [1200, 0], [3, 1]]
+
+
+def test_spaces_that_may_group_digits_are_not_guessed_at(tmp_path):
+    with pytest.raises(UserError, match="1 200 may be one number or several"):
+        read(tmp_path, "x y\n1 200\n2 300\n3 400\n")
+    assert read(tmp_path, "distance\n1 200\n2 300\n3 400\n").values.tolist() == [[1200], [2300], [3400]]
 
 
 def test_one_column_under_a_title(tmp_path):

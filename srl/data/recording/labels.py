@@ -81,6 +81,8 @@ def _read_table(path: Path) -> tuple[list[str], list[Row]]:
     try:
         lines = path.read_text(encoding="utf-8-sig").splitlines(keepends=True)
         separator = _separator(lines)
+        if separator == " ":  # NumPy starts such a header with "# "
+            lines = [line.strip().replace("# ", "#", 1) for line in lines]
         reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
         rows = [Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except OSError as error:
@@ -115,7 +117,23 @@ def _separator(lines: list[str]) -> str:
         start = _header_index(rows)
         if start is not None and min(len(rows[start]), len(rows[start + 1])) > 1:
             return separator
-    return ","
+    return " " if _is_spaced([line.split() for line in head]) else ","
+
+
+def _is_spaced(rows: list[list[str]]) -> bool:
+    """Whether a name stands over each of several numbers, with only spaces between them."""
+    start = _header_index(rows)
+    if start is None:
+        return False
+    names, below = [name for name in rows[start] if name != "#"], rows[start + 1 :]
+    if not 1 < len(names) == len(below[0]) or not all(map(_is_number, below[0])):
+        return False
+    if all(GROUPED[","].fullmatch(" ".join(cells)) for cells in below):
+        raise UserError(
+            f"In data.labels, {' '.join(below[0])} may be one number or several. Put commas between the "
+            "columns, or take the spaces out of the numbers."
+        )
+    return True
 
 
 def _header_index(rows: list[list[str]]) -> int | None:
