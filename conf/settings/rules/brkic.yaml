@@ -24,6 +24,8 @@ brkic:
   - when: {encoder: [sfa, sfa_mdp, ica]} # Tables 5 to 7
     set: {encoder.layers: auto, encoder.outputs: 64, encoder.clip: 4.0, encoder.clip_below_top: null}
   - {when: {env: nav20}, set: {data.frames: 30000, data.episode_steps: null, encoder.clip: null}} # section 5.2.4
+  - when: {env: nav20, agent: linear_q} # section 5.2.5 clips the top layer alone
+    set: {encoder.clip: 4.0, encoder.clip_below_top: 1.0e+9}
   - {when: {env: nav80}, set: {data.frames: 15000, data.episode_steps: null}}
   - {when: {env: [pong, pong_sticky]}, set: {data.frames: 10000}} # section 5.3.2
 
