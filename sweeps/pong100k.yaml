@@ -13,12 +13,13 @@ budget:
 agent:
   games: 8
   steps_per_update: 2
+  lr_final: 0.1
   epsilon_steps: 10000
 settings:
   rules:
     pong100k:
-      - when: {encoder: [sfa, pca, random, st_dim]}
-        set: {data.frames: 12000}
+      - {when: {}, set: {data.frames: 12000}}
+      - {when: {encoder: [keypoints, state]}, set: {data.frames: 2000}}
 
 hydra:
   mode: MULTIRUN

@@ -13,7 +13,9 @@ from hydra.core.hydra_config import HydraConfig
 from hydra.core.plugins import Plugins
 from hydra.plugins.search_path_plugin import SearchPathPlugin
 from omegaconf import DictConfig, Node, OmegaConf
+from omegaconf.errors import InterpolationResolutionError
 
+from srl.core import checks
 from srl.core.errors import UserError
 from srl.runs.configs import Config
 
@@ -40,11 +42,17 @@ def _setting(default: Any, *, _node_: Node, _root_: DictConfig) -> Any:
 
 
 def _steps_after_frames(total: int, *, _root_: DictConfig) -> int:
-    """`${steps_after_frames:TOTAL}`: what random play for the encoder and its probes leaves of TOTAL steps."""
+    """`${steps_after_frames:TOTAL}`: TOTAL less the random play of the encoder and its probes."""
     data = _root_.data
     if data.name != "random_play" or _root_.encoder.checkpoint:
         raise UserError("This budget counts the frames of data=random_play. Set budget.steps yourself.")
-    return total - math.ceil(data.frames / (1 - data.test_fraction)) * data.every
+    frames, every = (checks.count(f"data.{key}", data[key]) for key in ("frames", "every"))
+    kept = 1 - checks.fraction("data.test_fraction", data.test_fraction)
+    if frames * every >= total * kept:
+        raise UserError(
+            f"Random play would take all {total:,} steps. Lower data.frames or data.test_fraction."
+        )
+    return total - math.ceil(frames / kept) * every
 
 
 OmegaConf.register_new_resolver("setting", _setting, replace=True)
@@ -53,7 +61,11 @@ Plugins.instance().register(SweepsFolder)
 
 
 def resolve(composed: DictConfig) -> Config:
-    config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    try:
+        config: Any = OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)
+    except InterpolationResolutionError as error:
+        cause = str(error).splitlines()[0].removeprefix("UserError raised while resolving interpolation: ")
+        raise UserError(f"{error.full_key}: {cause}") from error
     config["settings"] = config["settings"]["name"]
     default_budget = config.pop("default_budget", None)
     if default_budget and all(limit is None for limit in config["budget"].values()):

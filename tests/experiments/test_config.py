@@ -54,7 +54,7 @@ def test_every_rule_names_real_options_and_keys_that_ask_for_a_setting():
         ),
         (
             "agent=linear_q env=nav20 encoder=sfa",
-            {"agent.lr": 0.0001, "data.frames": 30000, "encoder.clip": None},
+            {"agent.lr": 0.0001, "data.frames": 30000, "encoder.clip": 4},
         ),
         (
             "agent=dqn env=pong encoder=sfa",
@@ -128,3 +128,19 @@ def test_help_and_typos_never_load_torch(argument, tmp_path):
         [sys.executable, "-c", program, argument], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.stdout.endswith("False\n")
+
+
+@pytest.mark.parametrize("choice", ["encoder=keypoints", "encoder=sfa", "data.frames=777"])
+def test_pong100k_takes_100000_steps_with_all_its_frames(choice):
+    from srl.data.sources import RandomPlay
+
+    config = compose_config("pong100k", [choice])
+    source = RandomPlay(config["data"]["frames"], test_fraction=config["data"]["test_fraction"])
+    most = config["budget"]["steps"] + config["agent"]["games"] - 1 + source.frames + source.test_frames
+    assert 99_990 < most <= 100_000
+
+
+@pytest.mark.parametrize("frames", [90_000, "lots"])
+def test_pong100k_refuses_frames_that_leave_no_steps(frames):
+    with pytest.raises(UserError, match=r"data\.frames"):
+        compose_config("pong100k", [f"data.frames={frames}"])

@@ -20,6 +20,9 @@ atari:
       agent.average_over: 500
       agent.epsilon_final: 0.003
       agent.epsilon_steps: 30000
+  # With its 62,500 frames of random play, this is just under a million steps.
+  - when: {env: [pong, pong_sticky], agent: dqn, settings: tuned}
+    set: {default_budget.steps: 935000, agent.lr_final: 0.02}
   - when: {env: pong_sticky, agent: dqn, settings: tuned}
     set:
       # Linear features probe worse, but are smoother, and this agent cannot learn games by heart.
@@ -28,12 +31,10 @@ atari:
       encoder.clip_below_top: null
       encoder.pixel_noise: 1.0e-5
       encoder.upper_noise: 1.0e-2
-      default_budget.steps: 935000
       agent.steps_per_update: 8
       agent.widen_gaps: 0.5
-      agent.lr_final: 0.02
       agent.replay_size: 400000
   - when: {env: [pong, pong_sticky, atari], encoder: [keypoints, state]}
-    set: {data.frames: 2000}
+    set: {data.frames: 10000}
   - when: {env: [pong, pong_sticky, atari], encoder: [keypoints, state], agent: dqn, settings: tuned}
     set: {features.relative: true, features.stack: 3, features.difference: 10.0}
