@@ -15,13 +15,14 @@ import numpy as np
 
 from srl.core.errors import Interrupted, UserError
 from srl.core.files import write_text
+from srl.core.progress import Advance
 from srl.designer import export
 from srl.designer.attempts import CONFIG_FILE, EXAMPLES_FILE, SECONDS_TO_STOP
 from srl.encoders.files import load_encoder
 from srl.evaluation import probes
 from srl.experiments.config import compose_config
 from srl.experiments.experiment import Experiment, Summary
-from srl.reporting.terminal import Advance, Display
+from srl.reporting.terminal import Display
 from srl.runs.folder import RunFolder
 
 EXAMPLES = 200

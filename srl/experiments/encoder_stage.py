@@ -10,6 +10,7 @@ import torch
 
 from srl.core import checks
 from srl.core.errors import IncompatibleError, UserError
+from srl.core.files import replacing
 from srl.core.observations import ObservationSpec, describe_shape
 from srl.core.progress import Advance
 from srl.core.seeds import derive_seed
@@ -80,12 +81,12 @@ class EncoderStage:
             "encoders", key, lambda empty: self._fill(RunFolder(empty), display)
         )
         entry = RunFolder(folder)
-        shutil.copytree(
-            folder,
-            run.path,
-            ignore=shutil.ignore_patterns(MANIFEST, entry.summary_file.name),
-            dirs_exist_ok=True,
-        )
+        for file in folder.rglob("*"):
+            if file.is_file() and file.name not in (MANIFEST, entry.summary_file.name):
+                copy = run.path / file.relative_to(folder)
+                copy.parent.mkdir(exist_ok=True)
+                with replacing(copy) as partial:
+                    shutil.copyfile(file, partial)
         return {
             **entry.summary(),
             "encoder/cached": cached,

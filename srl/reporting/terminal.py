@@ -5,15 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from statistics import fmean
-from typing import Any, Protocol
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 from rich.table import Table
 
-
-class Advance(Protocol):
-    def __call__(self, done: float, total: float, detail: str = "") -> None: ...
+from srl.core.progress import Advance
 
 
 def console() -> Console:
@@ -80,9 +78,8 @@ def print_result(title: str, summary: Mapping[str, Any], folder: Path) -> None:
 
 def headline(outcome: Mapping[str, Any]) -> str:
     """A job's error, or else its main figures."""
-    keys = (
-        ["eval/return"] if "eval/return" in outcome else [key for key in outcome if key.startswith("probe/")]
-    )
+    probes = [key for key in outcome if key.startswith("probe/r2/") or key == "probe/f1"]
+    keys = ["eval/return"] if "eval/return" in outcome else probes
     return outcome.get("error") or ", ".join(f"{key} {format_value(outcome[key])}" for key in keys)
 
 

@@ -66,7 +66,7 @@ def first_job_only(split):
 
 
 @pytest.fixture
-def finished(page, monkeypatch):
+def finished(page, monkeypatch, tmp_path):
     """Makes runs small, and stops those on Atari once they are checked. Lists their statuses."""
     from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 
@@ -83,6 +83,7 @@ def finished(page, monkeypatch):
         if isinstance(file, Path):
             file.touch()
 
+    monkeypatch.setenv("SRL_CACHE_DIR", str(tmp_path / "cache"))  # no other test may get the empty figures
     monkeypatch.setenv("WANDB_MODE", "disabled")
     monkeypatch.setattr(Experiment, "run", run_small)
     monkeypatch.setattr(Figure, "savefig", skip_drawing)

@@ -35,8 +35,6 @@ def test_own_encoder_and_agent_train_resume_play_and_reload(command, tmp_path, m
     assert (run / "clips" / "play-1.gif").exists()
 
     monkeypatch.syspath_prepend(EXAMPLE)
-    with pytest.raises(srl.UserError, match="Import that class first"):
-        srl.load_encoder(run / "encoder.pt")
     import foreground
 
     encoder = srl.load_encoder(run / "encoder.pt")

@@ -33,8 +33,14 @@ def test_every_panel_shows_keys_that_real_runs_log(train, sweep):
         "budget.steps=3000",
         folder=sweep / "b",
     )
+    small = (
+        "env.size=40 data.frames=200 data.test_fraction=0.85 data.episode_steps=99 probe.atari_ari.epochs=1"
+    )
+    _, probed = train(
+        "wandb.mode=offline", "probe=atari_ari", "encoder=random", *small.split(), config="train_encoder"
+    )
     publish_report(write_report([sweep]), mode="offline", project="srl", entity=None, group="sweep")
-    runs = [read_offline_run(folder) for folder in (linear.path, dqn.path, sweep)]
+    runs = [read_offline_run(folder) for folder in (linear.path, dqn.path, probed.path, sweep)]
     rows = [top_keys(row["item"]) for run in runs for row in run["history"]]
     summaries = [top_keys(key for row in run["summary"] for key in row.get("update", {})) for run in runs]
 

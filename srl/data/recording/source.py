@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import math
-import shutil
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -15,10 +14,11 @@ from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.images import plan_frames
 from srl.core.observations import ObservationSpec
+from srl.core.progress import Advance
 from srl.data.frames import Split
 from srl.data.recording.footage import Footage
 from srl.data.recording.labels import Labels, read_labels
-from srl.data.sources import Advance, FrameSource, Store, check_test_fraction, read_part, write_part
+from srl.data.sources import FrameSource, Store, check_disk, check_test_fraction, read_part, write_part
 from srl.envs.base import FrameEnv
 
 MIN_FRAMES = 10
@@ -116,7 +116,7 @@ class Recording(FrameSource):
         spec, used = self.describe(env), np.concatenate(list(self.rows.values()))
 
         def fill(folder: Path) -> None:
-            _check_disk(folder, len(used) * math.prod(spec.frame_shape))
+            check_disk(folder, len(used), spec, "Raise data.every, lower data.size, or move cache_dir.")
             done, frames = itertools.count(1), self.frames(used)
             for part, rows in self.rows.items():
                 plays = (
@@ -127,11 +127,3 @@ class Recording(FrameSource):
 
         folder = store(fill)
         return Split(*(read_part(folder, part) for part in self.rows))
-
-
-def _check_disk(folder: Path, needed: int) -> None:
-    if needed > (free := shutil.disk_usage(folder).free):
-        raise UserError(
-            f"The prepared frames need {needed / 1e9:,.1f} GB in {folder.parent}, and "
-            f"{free / 1e9:,.1f} GB is free. Raise data.every, lower data.size, or move cache_dir."
-        )

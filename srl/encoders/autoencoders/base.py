@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from srl.core import checks
 from srl.core.observations import ObservationSpec
-from srl.data.datamodule import FrameBatch, Schedule
+from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
 from srl.encoders.base import Encoder
 
@@ -76,7 +76,7 @@ class Autoencoder(Encoder):
         return Schedule(self.n_layer_passes + 1, self.batch_size, random_batches=self.steps)
 
     def prepare(self, frames: Frames) -> None:
-        sample = torch.from_numpy(frames[torch.randperm(len(frames))[:BACKGROUND_SAMPLE].numpy()])
+        sample = random_frames(frames, BACKGROUND_SAMPLE)
         self.background.copy_(sample.median(dim=0).values)
         self.energy.copy_(self._energies(self._foreground(sample)).clamp(min=1e-12))
 

@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from srl.core import checks
 from srl.core.observations import ObservationSpec
-from srl.data.datamodule import FrameBatch, Schedule
+from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
 from srl.encoders.base import Encoder
 from srl.encoders.keypoints.blobs import TINY, merge_slots, powers, slot_costs
@@ -96,7 +96,7 @@ class Keypoints(Encoder):
         return Schedule(passes=2, batch_size=64, random_batches=self.steps)
 
     def prepare(self, frames: Frames) -> None:
-        self._sample = torch.from_numpy(frames[torch.randperm(len(frames))[:SAMPLE_FRAMES].sort()[0].numpy()])
+        self._sample = random_frames(frames, SAMPLE_FRAMES)
         self.background.copy_(self._sample.median(dim=0).values)
         deviation = self._distance(self._sample).median(dim=0).values.median()
         self.noise.fill_(min(NOISE_WIDTHS * int(deviation), 127))

@@ -97,9 +97,7 @@ def _read_config(folder: RunFolder) -> tuple[dict[str, Any], frozenset[str]]:
     record, config = folder.record(), flatten(folder.config())
     if missing := [key for key in ("seed", "env.name", "encoder.name") if key not in config]:
         raise UserError(f"{folder.config_file.name} has no {missing[0]}.")
-    overrides = [override for start in record["starts"] for override in start["overrides"]]
-    keys = frozenset(override.partition("=")[0].lstrip("+~") for override in overrides)
-    return config | {"inputs": record["inputs"]}, keys
+    return config | {"inputs": record["inputs"]}, frozenset(folder.overridden())
 
 
 def _read_columns(path: Path, *names: str) -> np.ndarray:

@@ -20,6 +20,8 @@ SCORES = (
 COSTS = {
     "encoder/features": "features",
     PROBE: "probe R²",
+    "probe/f1": "AtariARI F1",
+    "probe/gtc": "GTC",
     "encoder/frames": "pretraining frames",
     "train/env_steps": "env steps",
     "time/collect_s": "collect (s)",
@@ -127,5 +129,5 @@ def _cost_table(env: str, agent: str, conditions: Sequence[Condition]) -> Table:
 def _cost_cell(condition: Condition, key: str) -> Cell:
     if not len(values := condition.values(key)):
         return Cell(NO_VALUE)
-    decimals = 3 if key == PROBE or key.startswith("time/") else 0
+    decimals = 3 if key.startswith(("probe/", "time/")) else 0
     return Cell(_number(float(interquartile_mean(values)), decimals))
