@@ -27,6 +27,7 @@ from srl.runs.folder import RunFolder
 WARM_UP = 1000
 # What Stable-Baselines3 has no counterpart for is off, and both sides act almost greedily.
 PLAIN = "agent.double=false agent.dueling=false agent.layer_norm=false agent.bfloat16=false agent.n_step=1"
+PLAIN += " agent.priority=0 agent.average_over=0"
 THEIR_SCHEDULE = {
     "learning_starts": WARM_UP // 2,
     "buffer_size": 20_000,

@@ -92,7 +92,7 @@ class BackgroundGames(Games):
     """
 
     def __init__(self, make_env: EnvFactory, count: int, seed: int, channel: Channel) -> None:
-        here = count // 4  # a small learner finishes before the other process does
+        here = count // 8  # a small learner finishes before the other process does
         context = multiprocessing.get_context("spawn")
         self.connection, theirs = context.Pipe()
         self.process = context.Process(
