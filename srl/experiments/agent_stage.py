@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from srl.agents.base import Agent, Budget
-from srl.core import checks
+from srl.agents.base import Agent
 from srl.core.seeds import derive_seed
 from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder
@@ -17,8 +16,8 @@ from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
 from srl.evaluation import policy
 from srl.experiments.encoder_stage import check_fit
-from srl.experiments.parts import check_keys, factory
-from srl.features.feature_map import FeatureMap
+from srl.experiments.options import Options
+from srl.experiments.parts import factory
 from srl.features.scaling import Statistics
 from srl.features.task import FeatureTask
 from srl.reporting import agent_figures
@@ -41,14 +40,8 @@ def _has_spare_core() -> bool:
 class AgentStage:
     def __init__(self, config: Config, encoder: Encoder, statistics: Statistics | None = None) -> None:
         """With no `statistics`, this only checks the config."""
-        self.config = config
-        self.seed = checks.count("seed", config["seed"], minimum=0)
-        check_keys("budget", config["budget"], Budget)
-        check_keys("features", config["features"], FeatureMap)
-        self.budget = Budget(**config["budget"])
-        self.checkpoint_seconds = checks.number("checkpoint_seconds", config["checkpoint_seconds"], minimum=0)
-        self.eval_episodes = checks.count("eval.episodes", config["eval"]["episodes"])
-        self.clip_steps = checks.count("figures.clip_steps", config["figures"]["clip_steps"], minimum=0)
+        self.config, self.options = config, Options(config)
+        self.seed, self.budget = self.options.seed, self.options.budget
         statistics = statistics or Statistics.of(np.zeros((1, encoder.n_features), np.float32))
         make_env = factory("env", config["env"], FrameEnv)
         self.task = FeatureTask(make_env, encoder, statistics, _has_spare_core(), **config["features"])
@@ -92,7 +85,7 @@ class AgentStage:
                 1,
                 detail + (f", return {sum(recent) / len(recent):.1f}" if recent else ""),
             )
-            if interrupts.pending or now - saved >= self.checkpoint_seconds:
+            if interrupts.pending or now - saved >= self.options.checkpoint_seconds:
                 tick()
                 self._save(run)
                 saved = time.perf_counter()
@@ -115,7 +108,9 @@ class AgentStage:
         """The greedy policy's summary. With `figures`, a finite env's policy is drawn there."""
         if self.task.table is None:
             with display.stage("Evaluating") as advance:
-                games = policy.play_games(self.agent, self.task, self.eval_episodes, self.seed, advance)
+                games = policy.play_games(
+                    self.agent, self.task, self.options.eval_episodes, self.seed, advance
+                )
             return policy.summarise_games(games)
         rollouts = policy.roll_out_every_start(self.agent, self.task)
         if figures and isinstance(board := self.task.env, Board):
@@ -136,9 +131,8 @@ class AgentStage:
 
     def film(self, path: Path) -> bool:
         """Write a clip of the greedy policy, if the env can be drawn."""
-        images = (
-            policy.record_clip(self.agent, self.task, self.seed, self.clip_steps) if self.clip_steps else []
-        )
+        steps = self.options.clip_steps
+        images = policy.record_clip(self.agent, self.task, self.seed, steps) if steps else []
         if images:
             agent_figures.save_clip(path, images, self.task.env.metadata["render_fps"])
         return bool(images)

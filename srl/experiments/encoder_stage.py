@@ -8,7 +8,6 @@ from typing import Any, cast
 import numpy as np
 import torch
 
-from srl.core import checks
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.files import replacing
 from srl.core.observations import ObservationSpec, describe_shape
@@ -21,7 +20,8 @@ from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder, save_encoder
 from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
-from srl.evaluation import atari_ari, probes, regression
+from srl.evaluation import atari_ari, probes
+from srl.experiments.options import Options
 from srl.experiments.parts import check_keys, factory, fingerprint
 from srl.features.scaling import Statistics
 from srl.reporting.terminal import Display
@@ -38,9 +38,8 @@ class EncoderStage:
     def __init__(self, config: Config) -> None:
         self.config = config
         self.cache = Cache(Path(config["cache_dir"]).expanduser())
-        self.seed = checks.count("encoder.seed", config["encoder"]["seed"], minimum=0)
-        self.pdf_frames = checks.count("figures.pdf_frames", config["figures"]["pdf_frames"], minimum=0)
-        checks.choice("probe.model", config["probe"]["model"], regression.MODELS)
+        options = Options(config)
+        self.seed, self.pdf_frames = options.encoder_seed, options.pdf_frames
         check_accelerator(config["accelerator"])
         env_section = config["env"] | config["encoder_env"]
         protocol = config["probe"].get("atari_ari")

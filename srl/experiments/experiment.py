@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from srl.core import checks
 from srl.core.errors import DivergedError, Interrupted, UserError
 from srl.encoders.files import load_encoder
 from srl.experiments.agent_stage import AgentStage
@@ -39,8 +38,6 @@ class Experiment:
     def __init__(self, config: Config, resumed: RunFolder | None = None) -> None:
         """A `resumed` run that has its encoder needs none of what the encoder was fitted on."""
         self.config, self.resumed = config, resumed
-        checks.count("seed", config["seed"], minimum=0)
-        checks.choice("wandb.mode", config["wandb"]["mode"], tracking.MODES)
         import_own_class(config)
         has_encoder = resumed is not None and resumed.has_encoder()
         encoder = (
@@ -150,7 +147,7 @@ class Experiment:
         except Interrupted:
             write("interrupted")
             raise
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             with suppress(OSError):  # a full disk takes no summary either, and the first error says more
                 write("failed", error=str(error) if isinstance(error, UserError | OSError) else repr(error))
             raise

@@ -63,10 +63,22 @@ def job_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
     return config | {"encoder": kept | {"checkpoint": str(path)}}
 
 
+def _check_before_torch(config: Config, overrides: Sequence[str]) -> None:
+    """`Experiment` checks all this too, but only after seconds of imports."""
+    from srl.envs.base import FrameEnv
+    from srl.experiments.options import Options
+    from srl.experiments.parts import factory
+
+    Options(config)
+    if any(split_override(word)[0].startswith("env.") for word in overrides):
+        factory("env", config["env"], FrameEnv)().close()
+
+
 def _run_alone(config: Config, output: Path, overrides: Sequence[str]) -> None:
     resumed = RunFolder(Path(str(config["resume"])).expanduser().resolve()) if config.get("resume") else None
     if resumed:
         config = resumed_config(resumed, config, overrides)
+    _check_before_torch(config, overrides)
     from srl.experiments.experiment import Experiment
 
     experiment, run, display = Experiment(config, resumed), resumed or RunFolder(output), terminal.Terminal()

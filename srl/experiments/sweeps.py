@@ -55,7 +55,7 @@ def run_sweep_job(hydra: Any, make_config: Callable[[], Config]) -> None:
         outcome |= {"status": "skipped", "error": str(error)}
     except (UserError, OSError) as error:
         outcome |= {"status": "failed", "error": str(error)}
-    except Exception as error:
+    except (Exception, SystemExit) as error:  # a user's env or encoder may call sys.exit
         traceback.print_exc()
         outcome |= {"status": "failed", "error": repr(error)}
     write_text(sweep_dir / OUTCOMES / f"{hydra.job.num}.json", json.dumps(outcome))

@@ -120,12 +120,14 @@ def test_commands_show_one_line_and_leave_no_folder(command, tmp_path, argument,
     assert not list(tmp_path.glob("outputs/*"))
 
 
-@pytest.mark.parametrize("argument", ["--help", "encoder=nothing"])
+@pytest.mark.parametrize(
+    "argument", ["--help", "encoder=nothing", "features.scaling=big", "env=atari env.game=pnog"]
+)
 def test_help_and_typos_never_load_torch(argument, tmp_path):
     program = "import atexit, sys, srl.cli; atexit.register(lambda: print('torch' in sys.modules))"
     program += "; srl.cli.train_agent()"
     result = subprocess.run(
-        [sys.executable, "-c", program, argument], cwd=tmp_path, capture_output=True, text=True
+        [sys.executable, "-c", program, *argument.split()], cwd=tmp_path, capture_output=True, text=True
     )
     assert result.stdout.endswith("False\n")
 

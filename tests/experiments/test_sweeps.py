@@ -1,4 +1,5 @@
 import csv
+import sys
 
 import pytest
 from offline_wandb import read_offline_run
@@ -53,6 +54,13 @@ def test_a_sweep_goes_on_past_failures_and_reruns_only_what_changed(call, tmp_pa
     after = {run.path: run.summary_file.stat().st_mtime_ns for run in runs_in(tmp_path / "sweep")}
     assert (len(before), len(after)) == (2, 3)
     assert before.items() <= after.items()
+
+
+def test_a_job_that_exits_stops_no_other(call, monkeypatch):
+    monkeypatch.setattr("srl.encoders.controls.Fourier.forward", lambda *_: sys.exit(0))
+    result = call("-m", "encoder=fourier,state", "budget.episodes=5", "wandb.mode=disabled", "cache_dir=own")
+    statuses = [line.split()[1] for line in result.stdout.splitlines() if line.startswith("#")]
+    assert (result.returncode, statuses) == (1, ["failed:", "finished:"])
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in SWEEPS_DIR.glob("*.yaml")))
