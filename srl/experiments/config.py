@@ -4,6 +4,7 @@ import itertools
 import math
 import sys
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -29,15 +30,22 @@ class SweepsFolder(SearchPathPlugin):
         search_path.append("srl", f"file://{SWEEPS_DIR}")
 
 
+@cache
+def _rules_in(file: str) -> list[Any]:
+    content: Any = OmegaConf.to_container(OmegaConf.load(CONF_DIR / "settings" / "rules" / f"{file}.yaml"))
+    return content[file]
+
+
 def _setting(default: Any, *, _node_: Node, _root_: DictConfig) -> Any:
-    """`${setting:DEFAULT}`: the value that the last matching rule of `settings.rules` gives this key."""
+    """`${setting:DEFAULT}`: the value that the last matching rule of `settings` gives this key."""
     key, value = _node_._get_full_key(None), default
-    for rule in itertools.chain.from_iterable(_root_.settings.rules.values()):
-        if key in rule.set and all(
+    settings = _root_.settings
+    for rule in itertools.chain(*map(_rules_in, settings.rule_files), *settings.rules.values()):
+        if key in rule["set"] and all(
             OmegaConf.select(_root_, f"{group}.name") in ([names] if isinstance(names, str) else names)
-            for group, names in rule.when.items()
+            for group, names in rule["when"].items()
         ):
-            value = rule.set[key]
+            value = rule["set"][key]
     return value
 
 
