@@ -46,7 +46,7 @@ PEERS = ("sarsa.py", "sfa.py", "dqn.py")
 SCALES = (1, 10)
 QUIET = ("wandb.mode=disabled", "cache_dir=cache")
 ENVS_BY_SIZE = ("nav20", "nav80", "pong")
-FRAMES = 1200  # mdp takes no fewer on nav20
+FRAMES = 2000  # mdp needs about as many on nav20
 Work = Callable[[], object]
 
 
@@ -202,10 +202,11 @@ def measure_forked(prepare: Callable[[int], Work], size: int) -> tuple[float, fl
 
 def warm_up() -> None:
     """Load the lazy imports, the compiled kernels and the fonts that most cases need."""
-    for encoder in ("sfa", "ae encoder.steps=2"):
+    for encoder in ("sfa", "pixels", "ae encoder.steps=2"):
         overrides = f"encoder={encoder} env=nav20 data.frames=50 budget.steps=50 figures.clip_steps=2"
         measure(lambda _, line=overrides: train(*line.split()), 0)
     measure(report, 1)
+    measure(series, 100)
 
 
 def case_table(only: str) -> Iterator[str]:

@@ -26,6 +26,7 @@ NETWORKS: dict[int, Sequence[Layer]] = {
 LOCAL_DEPTH = 3  # the layer whose cells are the local features
 BACKGROUND_SAMPLE = 512
 MAX_GRADIENT_NORM = 1.0
+PIXELS_AT_ONCE = 250_000  # the first layer's maps are many times the frames' size
 SHADES_PER_UNIT = 64  # few pixels leave the background, so they are made to count for more
 
 
@@ -115,7 +116,8 @@ class StDim(Encoder):
             return global_local + info_nce(self.from_local(cells_after), cells_before)
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
-        return self._global(self._local(frames))
+        parts = frames.split(max(1, PIXELS_AT_ONCE // self.n_pixels))
+        return torch.cat([self._global(self._local(part)) for part in parts])
 
     def kernels(self) -> np.ndarray:
         return self.lower.get_parameter("0.0.weight").detach().permute(0, 2, 3, 1).cpu().numpy()
