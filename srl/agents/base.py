@@ -95,6 +95,9 @@ class Agent:
         self.task, self.seed = task, seed
         self.log = EpisodeLog()
 
+    def warm_up(self) -> None:
+        """Load or compile code before the clock starts, so that every job of a sweep is timed alike."""
+
     def fit(self, budget: Budget, report: Report, accelerator: str = "auto") -> None:
         """Learn until the budget is spent, recording steps and episodes in `self.log`.
 

@@ -1,5 +1,8 @@
+import copy
 from functools import partial
+from types import SimpleNamespace
 
+import numba
 import numpy as np
 import pytest
 from truth import finite_task, ignore, value_iteration
@@ -120,3 +123,25 @@ def test_sparse_and_dense_features_learn_alike():
 def test_a_huge_rate_diverges():
     with pytest.raises(DivergedError, match=r"Lower agent\.lr"):
         LinearLearner(finite_task(GridWorld, Fourier), 0, lr=50).fit(Budget(100), ignore)
+
+
+@pytest.mark.parametrize("stack", [1, 2])
+@pytest.mark.parametrize("encoder", [Fourier, OneHot])
+def test_warming_up_loads_the_kernels_that_training_calls_and_learns_nothing(monkeypatch, encoder, stack):
+    agent = LinearLearner(finite_task(SignpostGrid, encoder, stack=stack, bias=False), 0)
+    untouched, signatures = copy.deepcopy(agent.state_dict()), set()
+
+    def recording(kernel):
+        def call(*arguments):
+            signatures.add((kernel, *map(numba.typeof, arguments)))
+            return kernel(*arguments)
+
+        return call
+
+    spies = {name: recording(getattr(kernels, name)) for name in ("run_episodes", "begin_episode", "td_step")}
+    monkeypatch.setattr("srl.agents.linear.learner.kernels", SimpleNamespace(**vars(kernels) | spies))
+    agent.warm_up()
+    np.testing.assert_equal(agent.state_dict(), untouched)
+    warmed = signatures.copy()
+    agent.fit(Budget(episodes=2), ignore)
+    assert warmed and signatures == warmed

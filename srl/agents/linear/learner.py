@@ -13,6 +13,7 @@ from srl.core.seeds import derive_seed
 
 EPISODES_PER_BLOCK = 8192
 WEIGHT_UPDATES_PER_BLOCK = 200_000_000  # about a tenth of a second
+FeatureRows = tuple[np.ndarray, np.ndarray | None, np.ndarray]  # values, their columns if sparse, row bounds
 
 
 class LinearLearner(Agent):
@@ -49,6 +50,14 @@ class LinearLearner(Agent):
         self.random = np.random.default_rng(derive_seed(seed, "actions"))
         self.env_random = np.random.default_rng(derive_seed(seed, "env"))
 
+    def warm_up(self) -> None:
+        memory, here = kernels.Memory.around(np.zeros((1, 1))), self._kernel_form(np.ones(1))
+        if self.task.table is not None and self.task.features.depth == 1:
+            self._run_episodes(memory, (*here, np.arange(2)), count=0, steps_left=0)
+        else:
+            kernels.begin_episode(memory, self.rule, *here, 0.0, 0.0)
+            kernels.td_step(memory, self.rule, *here, 0, 0.0, *here, False, 0.0, 0.0, 0.0)
+
     def fit(self, budget: Budget, report: Report, accelerator: str = "auto") -> None:
         features = self.task.feature_table()
         if features is None:
@@ -57,26 +66,16 @@ class LinearLearner(Agent):
             self.fit_on_tables(features, budget, report)
 
     def fit_on_tables(self, features: np.ndarray | sparse.csr_array, budget: Budget, report: Report) -> None:
-        table, memory = self.task.table, kernels.Memory.around(self.weights)
-        assert table is not None
+        memory = kernels.Memory.around(self.weights)
         if isinstance(features, np.ndarray):
             values, columns, bounds = features.ravel(), None, np.arange(len(features) + 1) * features.shape[1]
         else:
             values, columns, bounds = features.data, features.indices.astype(int), features.indptr.astype(int)
-        values = values.astype(np.float64)
-        pause_after = max(1, WEIGHT_UPDATES_PER_BLOCK // min(self.weights.size + 200, 20_000))
-        results = np.empty((3, EPISODES_PER_BLOCK))
+        rows = values.astype(np.float64), columns, bounds
         while not budget.spent(self.log):
-            lrs, epsilons = self._schedule(int(min(EPISODES_PER_BLOCK, budget.episodes - len(self.log))))
+            count = int(min(EPISODES_PER_BLOCK, budget.episodes - len(self.log)))
             steps_left = int(min(budget.steps - self.log.env_steps, 2**62))
-            finished, taken, diverged = kernels.run_episodes(
-                memory, self.rule,
-                table.next_state, table.reward, table.terminal, table.starts,
-                table.max_steps, table.timeout_reward,
-                values, columns, bounds,
-                lrs, epsilons, pause_after, steps_left, self.random, self.env_random, results,
-            )  # fmt: skip
-            steps, returns, won = results[:, :finished]
+            (steps, returns, won), taken, diverged = self._run_episodes(memory, rows, count, steps_left)
             self.log.extend(
                 {
                     "env_steps": (self.log.env_steps + steps.cumsum()).astype(int).tolist(),
@@ -131,6 +130,21 @@ class LinearLearner(Agent):
         self.weights[:] = np.asarray(state["weights"])
         self.random.bit_generator.state = state["random"]
         self.env_random.bit_generator.state = state["env_random"]
+
+    def _run_episodes(
+        self, memory: kernels.Memory, rows: FeatureRows, count: int, steps_left: int
+    ) -> tuple[np.ndarray, int, bool]:
+        """A column of steps, return and win for each episode that ended, the steps taken, and divergence."""
+        table, results = self.task.table, np.empty((3, count))
+        assert table is not None
+        pause_after = max(1, WEIGHT_UPDATES_PER_BLOCK // min(self.weights.size + 200, 20_000))
+        finished, taken, diverged = kernels.run_episodes(
+            memory, self.rule,
+            table.next_state, table.reward, table.terminal, table.starts,
+            table.max_steps, table.timeout_reward,
+            *rows, *self._schedule(count), pause_after, steps_left, self.random, self.env_random, results,
+        )  # fmt: skip
+        return results[:, :finished], taken, diverged
 
     def _schedule(self, count: int) -> tuple[np.ndarray, np.ndarray]:
         """α and ε for the next `count` episodes. The floor never raises ε above its start."""

@@ -22,6 +22,7 @@ COSTS = {
     PROBE: "probe R²",
     "probe/f1": "AtariARI F1",
     "probe/gtc": "GTC",
+    "probe/knn_mse": "KNN-MSE",
     "encoder/frames": "pretraining frames",
     "train/env_steps": "env steps",
     "time/collect_s": "collect (s)",
