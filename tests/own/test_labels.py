@@ -91,3 +91,53 @@ def test_with_gaps_a_row_of_empty_cells_is_a_frame(tmp_path, text):
 def test_frame_numbers_never_reorder_episodes_that_are_in_order(tmp_path, rows):
     (path := tmp_path / "labels.csv").write_text("episode,frame,x\n" + rows)
     assert read_labels(path, 4).values[:, 0].tolist() == [1, 2, 3, 4]
+
+
+TAKES = {Path(f"takes/take{number}"): 2 for number in (1, 2, 10)}
+
+
+@pytest.mark.parametrize(
+    ("episodes", "takes"),
+    [
+        (["take1", "take2", "take10"], TAKES),
+        (["Takes\\TAKE1", "Takes\\TAKE2", "Takes\\TAKE10"], TAKES),
+        (["b", "a", "c"], {Path(f"{name}.mp4"): 2 for name in "bac"}),
+        (["b.mp4", "a.mp4", "c.mp4"], {Path(f"{name}.mp4"): 2 for name in "bac"}),
+        ([3, 7, 10], {Path(name): 2 for name in ("3", "7", "10")}),
+        ([9, 10, 11], TAKES),
+    ],
+)
+def test_episodes_and_frames_match_rows_in_any_order(tmp_path, episodes, takes):
+    rows = [f"{name},{frame},{2 * place + frame}" for place, name in enumerate(episodes) for frame in (0, 1)]
+    for seed in range(20):
+        lines = ["episode,frame,x", *np.random.default_rng(seed).permutation(rows)]
+        (path := tmp_path / "labels.csv").write_text("\n".join(lines))
+        assert read_labels(path, 6, takes=takes).values[:, 0].tolist() == list(range(6))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "warmup,0,1 warmup,1,2 main,0,3 main,1,4 end,0,5 end,1,6",
+        "1,0,1 ,1,2 2,0,3 ,1,4 3,0,5 ,1,6",  # merged cells
+        "1,0,1 1,1,2 2,0,3 2,1,4 1,0,5 1,1,6",  # two sessions
+        "7,0,1 7,1,2 3,2,3 3,3,4 5,4,5 5,5,6",
+    ],
+)
+def test_episodes_that_imply_no_other_order_leave_the_rows_as_they_are(tmp_path, rows):
+    (path := tmp_path / "labels.csv").write_text("\n".join(["episode,frame,x", *rows.split()]))
+    assert read_labels(path, 6, takes=TAKES).values[:, 0].tolist() == [1, 2, 3, 4, 5, 6]
+
+
+@pytest.mark.parametrize(
+    ("rows", "message"),
+    [
+        ("7,0,1 7,1,2 3,0,3 3,1,4 5,0,5 5,1,6", "leave the right one open"),
+        ("0,11,1 0,10,2 1,0,3 1,1,4 2,5,5 2,6,6", "leave the right one open"),
+        ("take1,0,1 take2,0,2 take2,1,3 take2,2,4 take10,0,5 take10,1,6", "1 rows for take1"),
+    ],
+)
+def test_rows_that_cannot_be_matched_are_refused(tmp_path, rows, message):
+    (path := tmp_path / "labels.csv").write_text("\n".join(["episode,frame,x", *rows.split()]))
+    with pytest.raises(UserError, match=message):
+        read_labels(path, 6, takes=TAKES)

@@ -1,5 +1,6 @@
 """All the files of a recording, in order, as one run of frames with episode boundaries."""
 
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -84,6 +85,13 @@ class Footage:
 
     def __len__(self) -> int:
         return len(self.first)
+
+    def takes(self) -> Counter[Path]:
+        """The frames in each folder of single ones and in each file of many, in order."""
+        takes: Counter[Path] = Counter()
+        for clip in self.clips:
+            takes[clip.path.parent if clip.n_frames == 1 else clip.path] += clip.n_frames
+        return takes
 
     def frames(self, wanted: np.ndarray) -> Iterator[np.ndarray]:
         """As uint8, the frames where `wanted` is true. A file with none of them is not decoded."""

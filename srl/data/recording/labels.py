@@ -6,17 +6,17 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from srl.core.errors import UserError
+from srl.data.recording.label_order import COUNTERS, Takes, frame_order, squeezed
 
 SEPARATORS = ("\t", ";", "|", ",")  # the comma is last, because it may be a decimal mark
 MISSING = ("", "nan", "na", "n/a", "#n/a", "null", "none", "-")
 FLAGS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
-COUNTERS = ("frame", "frameid", "frameindex", "framenumber", "index")
 NOT_FACTORS = ("", "unnamed0", "episode", *COUNTERS)
 HEAD_ROWS = 50
 LARGEST = float(np.finfo(np.float32).max)
@@ -37,9 +37,14 @@ class Labels:
 
 
 def read_labels(
-    path: Path, n_frames: int, files: Sequence[Path] = (), decimal: str | None = None, gaps: bool = False
+    path: Path,
+    n_frames: int,
+    files: Sequence[Path] = (),
+    decimal: str | None = None,
+    gaps: bool = False,
+    takes: Takes | None = None,
 ) -> Labels:
-    """Rows follow the frames' order, unless a column numbers the frames or names their `files`.
+    """Rows follow the frames' order, unless columns number the frames, or name their `files` or `takes`.
 
     Columns of text are passed over. With `gaps`, an empty cell is an undefined factor.
     """
@@ -54,11 +59,11 @@ def read_labels(
             + "Give one row for each frame."
         )
     columns = [[row.cells[index] for row in rows] for index in range(len(header))]
-    order = _frame_order(path, header, columns, files)
+    order = frame_order(path, header, columns, files, takes or {})
     factors = [
         (name, [_plain(cell) for cell in cells])
         for name, cells in zip(header, columns, strict=True)
-        if _squeezed(name) not in NOT_FACTORS and _is_measured(cells)
+        if squeezed(name) not in NOT_FACTORS and _is_measured(cells)
     ]
     if not factors:
         raise UserError(f"{path} has no named column of numbers. Give one column for each factor.")
@@ -151,45 +156,6 @@ def _header_index(rows: list[list[str]]) -> int | None:
             if not wider_below:
                 return best
     return None
-
-
-def _frame_order(
-    path: Path, header: list[str], columns: list[list[str]], files: Sequence[Path]
-) -> np.ndarray:
-    """For each frame, its row. The two orders can differ: a spreadsheet sorts frame10 before frame2."""
-    suffixes = tuple({file.suffix.lower() for file in files})
-    for cells in columns:
-        if all(cell.lower().endswith(suffixes) for cell in cells) and len(set(cells)) == len(cells):
-            return _order_by_file(path, cells, files)
-    numbered = {
-        _squeezed(name): [int(cell) for cell in cells]
-        for name, cells in zip(header, columns, strict=True)
-        if all(map(str.isdecimal, cells))
-    }
-    for name, numbers in numbered.items():
-        if name in COUNTERS and len(set(numbers)) == len(numbers):
-            # Episodes cut from longer takes keep those takes' frame numbers, which order only their own rows.
-            places = list(zip(numbered.get("episode", numbers), numbers, strict=True))
-            if places != sorted(places):
-                return np.argsort(numbers)
-            break
-    return np.arange(len(columns[0]))
-
-
-def _order_by_file(path: Path, cells: list[str], files: Sequence[Path]) -> np.ndarray:
-    """Paths are compared by their last parts, as few as tell the frames apart."""
-    depth = 1
-    while len({file.parts[-depth:] for file in files}) < len(files):
-        depth += 1
-    rows = {PureWindowsPath(*PureWindowsPath(cell).parts[-depth:]): row for row, cell in enumerate(cells)}
-    names = [PureWindowsPath(*file.parts[-depth:]) for file in files]
-    for name in (name for name in names if name not in rows):
-        raise UserError(f"{path} names the frames' files, but has no row for {name.as_posix()}.")
-    return np.array([rows[name] for name in names])
-
-
-def _squeezed(name: str) -> str:
-    return re.sub(r"[\W_]", "", name.lower())
 
 
 def _plain(cell: str) -> str:

@@ -82,7 +82,9 @@ class Recording(FrameSource):
         if labels is not None:
             files = [clip.path for clip in footage.clips] if len(footage.clips) == len(footage) else []
             gaps = checks.flag("data.label_gaps", label_gaps)
-            self.labels = read_labels(Path(str(labels)).expanduser(), len(footage), files, mark, gaps)
+            self.labels = read_labels(
+                Path(str(labels)).expanduser(), len(footage), files, mark, gaps, footage.takes()
+            )
 
     def describe(self, env: FrameEnv) -> ObservationSpec:
         return replace(
