@@ -11,5 +11,6 @@ inner: null
 pixel_noise: ${setting:1.0e-6}
 upper_noise: ${setting:1.0e-3}
 expanded_noise: ${setting:1.0e-5}
+ample_frames: ${setting:5000}
 clip: ${setting:10.0}
 clip_below_top: ${setting:0.5}

@@ -195,3 +195,17 @@ def test_too_many_frames_are_refused_from_the_header(tmp_path):
     np.lib.format.open_memmap(tmp_path / "a.npy", "w+", np.uint8, shape).flush()
     with pytest.raises(UserError, match="2,000,001 frames, and the limit is 2,000,000"):
         Recording(tmp_path / "a.npy")
+
+
+def test_slow_features_of_a_short_recording_hold_on_new_frames_with_labels_in_text_order(tmp_path, train):
+    random, (rows, columns), lines = np.random.default_rng(3), np.mgrid[:24, :24], []
+    (tmp_path / "takes").mkdir()
+    for take in range(1, 13):
+        xy = np.abs((random.uniform(0, 32, 2) + random.normal(0, 1.2, (100, 2)).cumsum(axis=0)) % 32 - 16) + 4
+        blobs = [255 * np.exp(-((columns - x) ** 2 + (rows - y) ** 2) / 18) for x, y in xy]
+        np.save(tmp_path / "takes" / f"take{take}.npy", np.uint8(blobs))
+        lines += [f"take{take},{frame},{x},{y}" for frame, (x, y) in enumerate(xy)]
+    (tmp_path / "xy.csv").write_text("\n".join(["episode,frame,x,y", *sorted(lines)]))
+    recording = ("data=recording", f"data.path={tmp_path / 'takes'}", f"data.labels={tmp_path / 'xy.csv'}")
+    summary, _ = train(*recording, "encoder=sfa", config="train_encoder")
+    assert min(summary["probe/r2/x"], summary["probe/r2/y"]) > 0.8

@@ -22,7 +22,12 @@ brkic:
     set: {features.scaling: unit_range, agent.lr: 0.0001, default_budget.episodes: 280}
 
   - when: {encoder: [sfa, sfa_mdp, ica]} # Tables 5 to 7
-    set: {encoder.layers: auto, encoder.outputs: 64, encoder.clip: 4.0, encoder.clip_below_top: null}
+    set:
+      encoder.layers: auto
+      encoder.outputs: 64
+      encoder.clip: 4.0
+      encoder.clip_below_top: null
+      encoder.ample_frames: null
   - {when: {env: nav20}, set: {data.frames: 30000, data.episode_steps: null, encoder.clip: null}} # section 5.2.4
   - when: {env: nav20, agent: linear_q} # section 5.2.5 clips the top layer alone
     set: {encoder.clip: 4.0, encoder.clip_below_top: 1.0e+9}

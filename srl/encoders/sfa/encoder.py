@@ -20,6 +20,7 @@ from srl.encoders.sfa.mdp_solver import MdpSolver, mdp_batch_size
 from srl.encoders.sfa.solver import MergingSolver
 
 STREAM_MEMORY_BYTES = 48_000_000
+SCARCE_UPPER_NOISE, SCARCE_EXPANDED_NOISE = 1e-2, 1e-1  # added in full as the frames go to none
 SMALLER_NETWORK = "Use smaller fields, fewer outputs, or a lower encoder.inner or encoder.degree."
 
 
@@ -65,11 +66,13 @@ class SlowFeatures(Encoder):
         clip_below_top: float | None = 0.5,
         solver: str = "merging",
         ica: bool = False,
+        ample_frames: int | None = None,
     ) -> None:
         """Noises are variances: on the first layer's input, on the other layers', and on each expansion.
 
         `clip_below_top` replaces `clip` for the layer that feeds the top one. Slow features fade towards a
         field's edge, and a tight bound evens them out, so that objects at the frame's edge still count.
+        With fewer than `ample_frames`, more noise is added, or the top node would learn them by heart.
         """
         super().__init__(spec)
         self.network = build_network(spec.frame_shape, layers, outputs, degree, hidden_degree, inner)
@@ -78,6 +81,7 @@ class SlowFeatures(Encoder):
         self.noise = [checks.number("encoder.upper_noise", upper_noise, minimum=0)] * depth
         self.noise[0] = checks.number("encoder.pixel_noise", pixel_noise, minimum=0)
         self.expanded_noise = checks.number("encoder.expanded_noise", expanded_noise, minimum=0)
+        self.ample_frames = ample_frames and checks.count("encoder.ample_frames", ample_frames)
         self.clip = [np.inf if clip is None else checks.positive("encoder.clip", clip)] * depth
         if clip_below_top is not None:
             tight = checks.positive("encoder.clip_below_top", clip_below_top)
@@ -123,7 +127,10 @@ class SlowFeatures(Encoder):
         if self.solver == "mdp":
             self._solver = MdpSolver(self.network, self.noise, self.clip, seed)
         else:
-            noise = [variance for on_input in self.noise for variance in (on_input, self.expanded_noise)]
+            scarcity = max(0, 1 - len(frames) / self.ample_frames) if self.ample_frames else 0
+            on_inputs = [self.noise[0], *(upper + scarcity * SCARCE_UPPER_NOISE for upper in self.noise[1:])]
+            expanded = self.expanded_noise + scarcity * SCARCE_EXPANDED_NOISE
+            noise = [variance for on_input in on_inputs for variance in (on_input, expanded)]
             self._solver = MergingSolver(self.network, noise, self.clip)
 
     def configure_optimizers(self) -> None:
