@@ -47,3 +47,9 @@ def test_long_runs_keep_exact_totals_and_every_early_episode(add_run, sweep):
 def test_the_smoothing_factor_follows_the_agent(add_run, sweep, agent, expected):
     add_run(0, {"agent.name": agent}, steps=(40, 30))
     np.testing.assert_allclose(curve("Smoothed reward", sweep).runs[0], expected)
+
+
+@pytest.mark.parametrize(("episodes", "points"), [(201, 21), (1500, 51), (9000, 126)])
+def test_few_episodes_get_few_points(add_run, sweep, episodes, points):
+    add_run(steps=[5] * episodes)
+    assert len(curve("Return by episode", sweep).x) == points

@@ -8,7 +8,8 @@ import numpy as np
 from srl.evaluation import statistics
 from srl.reporting.report.runs import Run
 
-POINTS = 125
+FEWEST_POINTS, POINTS = 20, 125
+EPISODES_PER_POINT = 30  # over all seeds; with fewer, noise hides the curve
 EARLY_EPISODES = 100
 Series = Callable[[Run], np.ndarray]
 
@@ -34,7 +35,10 @@ class Panel:
         series = [(self.x(run), self.y(run)) for run in runs]
         start = min(x[0] for x, _ in series)
         end = min(self.last, *(x[-1] for x, _ in series))
-        grid = np.linspace(start, end, POINTS + 1)
+        episodes = sum(np.count_nonzero(x <= end) for x, _ in series)
+        points = int(np.clip(episodes // EPISODES_PER_POINT, FEWEST_POINTS, POINTS))
+        in_full = self.is_running_total or self.last <= POINTS
+        grid = np.linspace(start, end, (POINTS if in_full else points) + 1)
         grid = np.unique(grid.round() if self.x is _episode else grid)
         sample = _latest if self.is_running_total else statistics.window_means
         return Curve(grid, np.array([sample(x, y, grid) for x, y in series]))

@@ -2,7 +2,7 @@
 
 from srl.reporting.report.tables import Cell, Table
 
-MOST_WIDE_COLUMNS = 3  # with more, an interval goes under its value, so that the table fits a page
+MOST_WIDE_COLUMNS = 3  # with more, headings and cells take two lines, so that the table fits a page
 ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "#$%&_{}"}
     | {character: f"{{{character}}}" for character in "[]*"}  # a row's end would take these as its options
@@ -35,6 +35,11 @@ def _cell(cell: Cell, shows_seeds: bool, stacked: bool) -> str:
     return " ".join([text, *small])
 
 
+def _heading(text: str, stacked: bool) -> str:
+    above, _, below = text.rpartition(" ")
+    return rf"\shortstack[r]{{{escape(above)}\\{{}}{escape(below)}}}" if stacked and above else escape(text)
+
+
 def to_latex(table: Table) -> str:
     """The most common number of seeds is given once, under the table, to keep it narrow."""
     seeds = [cell.seeds for row in table.rows for cell in row if cell.seeds]
@@ -46,7 +51,7 @@ def to_latex(table: Table) -> str:
         f"% {escape(table.subject)}: {escape(table.title)}. {escape(table.caption)}",
         rf"\begin{{tabular}}{{l{'r' * (columns - 1)}}}",
         r"\toprule",
-        " & ".join(map(escape, table.header)) + r" \\",
+        " & ".join(_heading(text, stacked) for text in table.header) + r" \\",
         r"\midrule",
         *(
             " & ".join(_cell(cell, cell.seeds != usual, stacked) for cell in row) + r" \\"
