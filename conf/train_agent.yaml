@@ -30,3 +30,4 @@ figures:
   clip_steps: ${setting:600}
 checkpoint_seconds: 60
 resume: null
+allow_edits: false # whether a run may resume after an edit to your env, encoder or agent

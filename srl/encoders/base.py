@@ -105,7 +105,13 @@ class Encoder(LightningModule):
     def _run(self, inputs: np.ndarray) -> np.ndarray:
         with torch.inference_mode():
             tensor = torch.from_numpy(np.require(inputs, requirements=["C", "W"]))
-            return self(tensor.to(self.device)).float().cpu().numpy()
+            features = self(tensor.to(self.device))
+        if features.shape != (len(inputs), self.n_features):
+            raise UserError(
+                f"{type(self).__name__}.forward gave the shape {tuple(features.shape)} for {len(inputs)} "
+                f"frames, and n_features is {self.n_features}. Return (batch, n_features)."
+            )
+        return features.float().cpu().numpy()
 
     def conform(self, frames: np.ndarray) -> np.ndarray:
         """A batch as `forward` takes it, from frames that may still need their preprocessing."""

@@ -56,9 +56,10 @@ def read_option(path: Path) -> str:
 
 
 def load_encoder(path: str | Path) -> Encoder:
-    """Load a fitted, frozen encoder on the CPU."""
-    content = read_tensor_file(Path(path), "encoder", FORMAT_VERSION)
-    kind = _find_class(content["class"], Path(path))
+    """Load a fitted, frozen encoder on the CPU, from its file or its run's folder."""
+    path = Path(path, "encoder.pt") if Path(path).is_dir() else Path(path)
+    content = read_tensor_file(path, "encoder", FORMAT_VERSION)
+    kind = _find_class(content["class"], path)
     encoder = kind(ObservationSpec.from_plain(content["spec"]), **content["arguments"])
     encoder.load_state_dict(content["weights"])
     encoder.option, encoder.frames_seen = content["option"], content["frames"]

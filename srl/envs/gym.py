@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -51,6 +51,12 @@ def _explained(label: str) -> Iterator[None]:
         ) from error
     except gymnasium.error.Error as error:
         raise UserError(f"{label} cannot be made: {error}") from error
+    except ValueError as error:
+        if "(expected 5, got 4)" not in str(error):
+            raise
+        raise UserError(
+            f"{label} has the old Gym's step. Return observation, reward, terminated, truncated and info."
+        ) from error
 
 
 def _make(env_id: str, kwargs: Mapping[str, Any], max_steps: int | None) -> gymnasium.Env:
@@ -114,6 +120,11 @@ class GymEnv(FrameEnv):
         for name, value in HEADLESS.items():
             os.environ.setdefault(name, value)
         self._label = f"env.id={id}"
+        self._last_image: np.ndarray | None = None
+        if ".py:" in str(id):
+            raise UserError(
+                f"{self._label} names a file, not a module. Write {self._label.replace('.py:', ':')}."
+            )
         with _explained(self._label):
             self.inner = _make(str(id), kwargs or {}, max_steps)
             self._actions = _list_actions(self.inner.action_space, self._label)
@@ -152,11 +163,11 @@ class GymEnv(FrameEnv):
         return frame, float(reward), bool(terminated), bool(truncated), info
 
     def render(self) -> Any:
-        """None if the env cannot draw, so that a run that needs no frames only goes without its clip."""
-        try:
-            return self.inner.render() if self.inner.render_mode == "rgb_array" else None
-        except gymnasium.error.DependencyNotInstalled:
-            return None
+        """If the env cannot draw, its last image, or None: a run that needs no frames goes without a clip."""
+        with suppress(gymnasium.error.DependencyNotInstalled):
+            if self.inner.render_mode == "rgb_array":
+                return self.inner.render()
+        return self._last_image
 
     def close(self) -> None:
         self.inner.close()
@@ -169,7 +180,8 @@ class GymEnv(FrameEnv):
             info["state"] = self._state.index(factors)
         if self._image is None or self.observed.preprocessing is None:
             return NO_FRAME, info
-        return self.observed.preprocessing(self._image(observation)), info
+        self._last_image = self._image(observation).copy()  # some envs draw each image into one array
+        return self.observed.preprocessing(self._last_image), info
 
     @staticmethod
     def _with_info(factors: np.ndarray, info: dict[str, Any], sizes: dict[str, int]) -> np.ndarray:
@@ -182,10 +194,12 @@ class GymEnv(FrameEnv):
     ) -> tuple[ObservationSpec, dict[str, int]]:
         """The spec, and how many numbers each key of `info` holds."""
         observed = ObservationSpec((0, 0, 1))
+        observation, _ = self.inner.reset(seed=0)
         if self._image:
-            image = self._image(self.inner.reset(seed=0)[0])
+            image = self._image(observation)
             check_raw_size(self._label, image.shape[:2])
             observed = plan_frames("env", (image.shape[0], image.shape[1]), image.ndim == 3, size, grey)
+        self.inner.step(self._actions[0])  # so that a broken one shows before any work
         low, high = self._state.low, self._state.high
         sizes: dict[str, int] = {}
         if keys or (high - low >= UNBOUNDED).any():

@@ -18,6 +18,7 @@ from srl.core.images import is_channels_first, to_bytes
 FRAME_ORIGINS = ("auto", "observation", "render")
 MAX_STATES = 100_000
 SMALLEST_PICTURE = 8  # a smaller matrix is a table of numbers, unless it is uint8
+OVERSHOOT = 2  # in spans of an image's bounds: less is noise, and is clipped; more is another scale
 UNBOUNDED = 1e9  # envs often write the largest float32 for "no bound"
 
 
@@ -127,10 +128,13 @@ class ImageReader:
 
     def _check_values(self, image: np.ndarray) -> None:
         check_finite(self._label, image)
-        if not self._bounded and (image.min() < 0 or image.max() > 1):
+        black, white = self._range
+        slack = OVERSHOOT * (white - black) if self._bounded else 0
+        if image.min() < black - slack or image.max() > white + slack:
+            bounds = f"the bounds {black:g} and {white:g}" if self._bounded else "no bounds to scale them by"
             raise UserError(
                 f"{self._label} gave pixels from {image.min():g} to {image.max():g}, and its observation "
-                "space has no bounds to scale them by. Declare its low and high, or give values from 0 to 1."
+                f"space has {bounds}. Declare its low and high, or give values from {black:g} to {white:g}."
             )
 
 

@@ -22,7 +22,7 @@ from srl.envs.base import FrameEnv
 from srl.envs.grids import Board
 from srl.evaluation import atari_ari, probes
 from srl.experiments.options import Options
-from srl.experiments.parts import check_keys, factory, fingerprint
+from srl.experiments.parts import check_keys, factory, fingerprint, own_code
 from srl.features.scaling import Statistics
 from srl.reporting.terminal import Display
 from srl.runs.cache import MANIFEST, Cache, file_digest
@@ -58,7 +58,8 @@ class EncoderStage:
             self.atari_ari = atari_ari.AtariAri(self.env, self.source, self.encoder, **protocol)
         self.frames_key = {
             "env": fingerprint(env_section, type(self.env)),
-            "game": fingerprint({}, type(self.env.unwrapped)),  # env=gym runs code of the user's
+            # env=gym runs code of the user's.
+            "game": fingerprint(own_code({"env": env_section}, env=self.env), type(self.env.unwrapped)),
             "data": fingerprint(config["data"], type(self.source)),
             "content": self.source.fingerprint(),
             "seed": self.seed,

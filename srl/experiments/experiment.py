@@ -12,7 +12,8 @@ from srl.core.errors import DivergedError, Interrupted, UserError
 from srl.encoders.files import load_encoder
 from srl.experiments.agent_stage import AgentStage
 from srl.experiments.encoder_stage import EncoderStage, import_own_class
-from srl.experiments.reopening import agent_to_continue
+from srl.experiments.parts import own_code
+from srl.experiments.reopening import agent_to_continue, resumed_inputs
 from srl.reporting import tracking
 from srl.reporting.terminal import Display
 from srl.runs.cache import digest
@@ -44,8 +45,14 @@ class Experiment:
             load_encoder(resumed.encoder_file) if resumed and has_encoder else self.encoder_stage.encoder
         )
         if "agent" in config:
-            AgentStage(config, encoder)
-        self.inputs = resumed.record()["inputs"] if resumed and has_encoder else self.encoder_stage.inputs
+            stage = AgentStage(config, encoder)
+            code = own_code(config, env=stage.task.env, encoder=encoder, agent=stage.agent)
+        else:
+            code = own_code(config, env=self.encoder_stage.env, encoder=encoder)
+        if resumed and has_encoder:
+            self.inputs = resumed_inputs(resumed, code, config.get("allow_edits", False))
+        else:
+            self.inputs = self.encoder_stage.inputs + ([code] if code else [])
         self.identity = identity(config, self.inputs)
         self.name = f"{label(config)}-seed{config['seed']}"
         self.tracking_hint: str | None = None
@@ -92,7 +99,7 @@ class Experiment:
         elif self.resumed is None and run.record()["identity"] != self.identity:
             before, now = flatten(decisive(run.config())), flatten(decisive(self.config))
             changed = sorted(key for key in before | now if before.get(key) != now.get(key)) or [
-                "input files"
+                "input files or code"
             ]
             raise UserError(
                 f"{run.path} holds another run (other {', '.join(changed[:3])}). "

@@ -14,7 +14,7 @@ from srl.core.errors import Interrupted, UserError, plain_errors
 from srl.experiments.config import allow_imports_from, resolve
 from srl.experiments.resuming import resumed_config
 from srl.reporting import terminal
-from srl.runs.configs import Config, split_override
+from srl.runs.configs import Config, as_override, split_override
 from srl.runs.folder import RunFolder
 
 
@@ -85,7 +85,8 @@ def _run_alone(config: Config, output: Path, overrides: Sequence[str]) -> None:
     try:
         summary = experiment.run(run, display, overrides)
     except Interrupted:
-        display.note("Interrupted." + (f" Continue with resume={run.path}" if "agent" in config else ""))
+        mend = f" Continue with {as_override('resume', run.path)}" if "agent" in config else ""
+        display.note(f"Interrupted.{mend}")
         raise
     terminal.print_result(experiment.name, summary, run.path)
     if experiment.tracking_hint:

@@ -4,7 +4,7 @@ import difflib
 import re
 from collections.abc import Iterable
 
-from hydra.errors import MissingConfigException
+from hydra.errors import MissingConfigException, OverrideParseException
 from omegaconf.errors import OmegaConfBaseException
 
 from srl.experiments.config import SWEEPS_DIR
@@ -23,6 +23,13 @@ def explain(error: BaseException) -> str:
             return f"There is no {group}={option}. {_choices(option, error.options)}"
         sweeps = sorted(path.stem for path in SWEEPS_DIR.glob("*.yaml"))
         return f"There is no config {error.missing_cfg_file}. {_choices(option, sweeps)}"
+    if listed := re.match(r"Ambiguous value for argument '(.*)'", str(error)):
+        return f"{listed[1]} gives several values. Add -m to run each, or put [] around a list."
+    if isinstance(error, OverrideParseException):
+        return (
+            f"{error.override} is not KEY=VALUE. A value with spaces, brackets or commas needs two pairs of "
+            "quotes, as in \"data.path='my takes (2)'\"."
+        )
     cause = error.__cause__
     unknown = re.match(r"Could not override '([^']+)'\.\s+To append", str(error))
     if unknown and isinstance(cause, OmegaConfBaseException) and cause.parent_node is not None:

@@ -8,6 +8,7 @@ from srl.core.errors import UserError
 from srl.experiments.config import allow_imports_from
 from srl.experiments.resuming import stored_config
 from srl.reporting import terminal
+from srl.runs.configs import as_override
 from srl.runs.folder import RunFolder
 
 
@@ -22,7 +23,9 @@ def play_run(
     run = RunFolder(run_dir)
     config = stored_config(run, set(trust), "add --trust {}")
     if not run.agent_file.exists():
-        raise UserError(f"{run_dir} has no checkpoint yet. Continue it with resume={run_dir}.")
+        raise UserError(
+            f"{run_dir} has no checkpoint yet. Continue it with {as_override('resume', run_dir)}."
+        )
     if clip and (clip.exists() or clip.suffix.lower() != ".gif"):
         raise UserError(f"--clip must name a new .gif file, not {clip}.")
     config["figures"]["clip_steps"] = clip_steps
@@ -40,3 +43,5 @@ def play_run(
     clip = clip or next(path for path in numbered if not path.exists())
     if stage.film(clip):
         display.note(f"Clip: {clip}")
+    elif clip_steps:
+        display.note("There is no clip, because the env has no frames and no render_mode='rgb_array'.")

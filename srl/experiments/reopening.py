@@ -1,9 +1,12 @@
 """Opens the agent in a run folder. What is wrong with the folder shows here, before any write."""
 
+from typing import Any
+
+from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.files import is_whole_archive
 from srl.experiments.agent_stage import AgentStage
-from srl.runs.configs import Config
+from srl.runs.configs import Config, split_inputs
 from srl.runs.folder import RunFolder
 
 
@@ -11,6 +14,21 @@ def saved_agent(config: Config, run: RunFolder) -> AgentStage:
     if not is_whole_archive(run.statistics_file):
         raise UserError(f"{run.statistics_file} is missing or damaged. Restore it, or start a new run.")
     return AgentStage.in_folder(config, run)
+
+
+def resumed_inputs(run: RunFolder, code: dict[str, str], allow_edits: bool) -> list[Any]:
+    """The run's inputs, with one more version of the user's `code` if that was edited."""
+    inputs = run.record()["inputs"]
+    _, versions = split_inputs(inputs)
+    if not versions or code == versions[-1]:
+        return inputs
+    if not checks.flag("allow_edits", allow_edits):
+        edited = " and ".join(sorted({group for group, _ in code.items() ^ versions[-1].items()}))
+        raise UserError(
+            f"The code of the {edited} has changed since {run.path} ran, so its results could mix two "
+            "experiments. Start a new run, or add allow_edits=true if the edit changes no result."
+        )
+    return [*inputs, code]
 
 
 def agent_to_continue(config: Config, run: RunFolder) -> AgentStage | None:

@@ -4,7 +4,7 @@ import sys
 from collections.abc import Sequence
 
 from srl.core.errors import UserError
-from srl.runs.configs import INCIDENTAL_KEYS, Config, flatten, split_override
+from srl.runs.configs import INCIDENTAL_KEYS, Config, as_override, flatten, split_override
 from srl.runs.folder import RunFolder
 
 MAY_CHANGE = (*INCIDENTAL_KEYS, "budget", "eval", "hydra")
@@ -22,7 +22,8 @@ def stored_config(run: RunFolder, trusted: set[str], mend: str) -> Config:
     """A run folder may come from anyone, so it alone never decides what is imported."""
     config = run.config()
     if "agent" not in config:
-        raise UserError(f"{run.path} holds only an encoder. Use encoder.checkpoint={run.encoder_file}.")
+        use = as_override("encoder.checkpoint", run.encoder_file)
+        raise UserError(f"{run.path} holds only an encoder. Use {use}.")
     for module in sorted(foreign_modules(config) - trusted - set(sys.modules)):
         raise UserError(
             f"{run.path} uses code from the module {module}. If you trust it, {mend.format(module)}."
@@ -33,7 +34,9 @@ def stored_config(run: RunFolder, trusted: set[str], mend: str) -> Config:
 def resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> Config:
     """The stored config with this command's budget and recording options. Other overrides must agree."""
     config = stored_config(
-        run, foreign_modules(given), "repeat the run's --config-dir and options beside resume="
+        run,
+        foreign_modules(given),
+        "name it beside resume=, with the run's env= and env.id=, or its --config-dir and options",
     )
     run.check_config()
     typed = dict(map(split_override, overrides))
@@ -51,4 +54,4 @@ def resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> C
                     f"{run.path} ran with {key}={before.get(compared)}, which cannot change when it resumes. "
                     f"Leave out {key}=, or start a new run."
                 )
-    return config | {"cache_dir": given["cache_dir"], "resume": None}
+    return config | {key: given[key] for key in ("cache_dir", "allow_edits")} | {"resume": None}

@@ -20,7 +20,7 @@ from omegaconf import DictConfig
 from srl.core.errors import IncompatibleError, Interrupted, UserError
 from srl.core.files import write_text
 from srl.reporting import terminal
-from srl.runs.configs import Config
+from srl.runs.configs import Config, as_override
 from srl.runs.folder import RunFolder
 from srl.runs.interrupts import SIGNALS, handling
 
@@ -99,7 +99,8 @@ def sweeping() -> Iterator[None]:
             yield
     except Interrupted:
         if SweepEnd.folder:
-            print(f"Interrupted. To continue, repeat the command with hydra.sweep.dir={SweepEnd.folder}")
+            same_folder = as_override("hydra.sweep.dir", SweepEnd.folder)
+            print(f"Interrupted. To continue, repeat the command with {same_folder}")
         raise
     finally:
         folder, SweepEnd.folder = SweepEnd.folder, None

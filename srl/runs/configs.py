@@ -1,5 +1,7 @@
 """A resolved config, as run folders store it."""
 
+import re
+import shlex
 from collections.abc import Collection, Mapping
 from typing import Any
 
@@ -8,7 +10,15 @@ from srl.runs.cache import digest
 Config = dict[str, Any]
 
 # These change where and how a run is recorded, never what it learns.
-INCIDENTAL_KEYS = ("cache_dir", "wandb", "resume", "accelerator", "checkpoint_seconds", "figures")
+INCIDENTAL_KEYS = (
+    "cache_dir",
+    "wandb",
+    "resume",
+    "allow_edits",
+    "accelerator",
+    "checkpoint_seconds",
+    "figures",
+)
 
 
 def decisive(config: Config) -> Config:
@@ -27,6 +37,11 @@ def identity(config: Config, inputs: Any) -> str:
     return digest([decisive(config), inputs])
 
 
+def split_inputs(inputs: list[Any]) -> tuple[list[Any], list[dict[str, str]]]:
+    """The hashes of the recording and the checkpoint, and each version of the user's code, by group."""
+    return inputs[:2], inputs[2:]
+
+
 def seedless(flat: Config) -> Config:
     """What the seeds of one condition share, but for a pinned encoder.seed."""
     shared = {
@@ -42,6 +57,14 @@ def seedless(flat: Config) -> Config:
 def pins_encoder_seed(flat: Config, overridden: Collection[str]) -> bool:
     """Whether the run clearly does. A YAML file that pins it to the value of `seed` leaves no trace."""
     return flat.get("encoder.seed", flat["seed"]) != flat["seed"] or "encoder.seed" in overridden
+
+
+def as_override(key: str, path: object) -> str:
+    """A word to paste into a command line, quoted for Hydra and for the shell if it must be."""
+    if re.fullmatch(r"[\w/.-]+", str(path), re.ASCII):
+        return f"{key}={path}"
+    escaped = str(path).replace("${", "\\${").replace('"', '\\"')
+    return shlex.quote(f'{key}="{escaped}"')
 
 
 def split_override(override: str) -> tuple[str, str]:

@@ -1,3 +1,4 @@
+import shlex
 import subprocess
 import sys
 
@@ -7,7 +8,7 @@ import yaml
 from srl.core.errors import UserError
 from srl.experiments.config import CONF_DIR, compose_config
 from srl.experiments.experiment import Experiment
-from srl.runs.configs import flatten
+from srl.runs.configs import as_override, flatten
 
 
 def options(group):
@@ -146,3 +147,16 @@ def test_pong100k_takes_100000_steps_with_all_its_frames(choice):
 def test_pong100k_refuses_frames_that_leave_no_steps(frames):
     with pytest.raises(UserError, match=r"data\.frames"):
         compose_config("pong100k", [f"data.frames={frames}"])
+
+
+@pytest.mark.parametrize(
+    ("word", "mend"), [("encoder=pca,fourier", "Add -m"), ("hydra.run.dir=run (2)", "two pairs of quotes")]
+)
+def test_words_that_hydra_cannot_read_are_told_with_the_mend(call, word, mend):
+    done = call(word)
+    assert done.returncode == 2 and mend in done.stderr
+
+
+@pytest.mark.parametrize("path", ["outputs/run-1", "my proj/run (2)", 'Zoë\'s "best",${x}=1'])
+def test_a_path_in_a_hint_survives_the_shell_and_hydra(path):
+    assert compose_config(overrides=shlex.split(as_override("resume", path)))["resume"] == path

@@ -61,3 +61,15 @@ def test_the_wrapper_names_what_does_not_fit():
         srl.FeatureObservation(lake(), encoder).reset()
     with pytest.raises(srl.UserError, match="reads the true state"):
         srl.FeatureObservation(lake(), OneHot(srl.ObservationSpec((8, 8, 1), n_states=6)))
+
+
+def test_a_run_folder_loads_as_its_encoder(tmp_path):
+    save_encoder(RandomProjection(srl.ObservationSpec((8, 8, 1)), 5), tmp_path / "encoder.pt")
+    assert srl.load_encoder(str(tmp_path)).n_features == 5
+
+
+def test_a_wrong_number_of_features_is_named():
+    encoder = RandomProjection(srl.ObservationSpec((8, 8, 1)), 5)
+    encoder.n_features = 4
+    with pytest.raises(srl.UserError, match=r"\(3, 5\) for 3 frames, and n_features is 4"):
+        encoder.encode(np.zeros((3, 8, 8, 1), np.uint8))

@@ -164,3 +164,25 @@ def test_minigrid_is_learned_from_the_image_in_its_dict(train):
     name = "env.id=minigrid:MiniGrid-Empty-5x5-v0"
     summary, _ = train("env=gym", name, "encoder=pixels", "budget.steps=15000", "eval.episodes=1")
     assert summary["eval/return"] > 0.8  # random play gets 0.2
+
+
+def test_pixels_on_another_scale_than_their_bounds_are_refused_but_noise_is_clipped():
+    with pytest.raises(UserError, match="from 0 to 255, and its observation space has the bounds 0 and 1"):
+        GymEnv(register(*box(COLOUR.astype(float), 0, 1)))
+    frame, _ = GymEnv(register(*box(np.full((12, 16), 1.4), 0, 1))).reset(seed=0)
+    assert (frame == 255).all()
+
+
+def test_an_env_that_cannot_render_is_filmed_by_its_images():
+    env = GymEnv(register(*box(COLOUR)))
+    env.reset(seed=0)
+    np.testing.assert_array_equal(env.render(), COLOUR)
+
+
+def test_the_old_step_and_a_file_name_are_refused_with_the_mend(monkeypatch):
+    name = register(*box(COLOUR))
+    monkeypatch.setattr(gymnasium.spec(name).entry_point, "step", lambda *_: (COLOUR, 0, False, {}))
+    with pytest.raises(UserError, match="terminated, truncated and info"):
+        GymEnv(name)
+    with pytest.raises(UserError, match=r"Write env\.id=mine:Cor-v0"):
+        GymEnv("mine.py:Cor-v0")

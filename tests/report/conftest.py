@@ -44,7 +44,7 @@ def add_run(sweep):
             run.write_episodes({"env_steps": np.cumsum(steps), "steps": steps, "return": [-n for n in steps]})
             write_csv(run.clock_file, {"env_steps": [0, total], "seconds": [0, total / 100]})
             summary |= {"train/episodes": len(steps), "train/env_steps": total, "eval/return": score}
-        run.begin(config, "identity", more.get("inputs"), more.get("overrides", []))
+        run.begin(config, "identity", more.get("inputs", [None, None]), more.get("overrides", []))
         run.write_summary(summary)
         return run
 

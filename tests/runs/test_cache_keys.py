@@ -17,8 +17,8 @@ from srl.runs.cache import Cache, digest
 from srl.runs.configs import flatten
 
 # Keys that cannot change what is cached. Any other, and so any new one, must reach the cache's key.
-FOR_THE_AGENT = ("agent", "features", "budget", "eval", "figures.clip_steps", "checkpoint_seconds", "resume")
-FOR_THE_RECORD = ("cache_dir", "wandb", "accelerator")
+FOR_THE_AGENT = ("agent", "features", "budget", "eval", "figures.clip_steps", "checkpoint_seconds")
+FOR_THE_RECORD = ("cache_dir", "wandb", "accelerator", "resume", "allow_edits")
 ALREADY_APPLIED = ("seed", "settings")  # to other keys, when the config is resolved
 
 
@@ -79,7 +79,8 @@ def recording(tmp_path):
 
 @pytest.mark.parametrize("overrides", ["encoder=cae", "encoder=sfa env=nav10", "encoder=pca data=recording"])
 def test_every_key_that_can_change_an_encoder_changes_its_entry(overrides, recording):
-    config = compose_config(overrides=recording if "recording" in overrides else overrides.split())
+    words = recording if "recording" in overrides else overrides.split()
+    config = compose_config(overrides=[*words, "features.stack=2", "features.difference=1.0"])
     before = key_of(config)
     for key, value in flatten(config).items():
         if key.endswith(("_target_", "checkpoint", "data.path", "data.labels")):
@@ -87,7 +88,7 @@ def test_every_key_that_can_change_an_encoder_changes_its_entry(overrides, recor
         exempt = f"{key}.".startswith(
             tuple(f"{k}." for k in (*FOR_THE_AGENT, *FOR_THE_RECORD, *ALREADY_APPLIED))
         )
-        for other in ["cpu"] if key == "accelerator" else ["other"] if exempt else other_values(value):
+        for other in ["cpu", "offline", "standard"] * exempt + other_values(value):
             try:
                 after = other != value and key_of(with_value(config, key, other))
             except UserError:

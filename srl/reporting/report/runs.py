@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from srl.core.errors import UserError
-from srl.runs.configs import flatten
+from srl.runs.configs import flatten, split_inputs
 from srl.runs.folder import RunFolder
 
 STATUSES = ("finished", "diverged", "failed", "interrupted", "running", "damaged")
@@ -93,11 +93,14 @@ def _read(folder: RunFolder, name: str) -> Run:
 
 
 def _read_config(folder: RunFolder) -> tuple[dict[str, Any], frozenset[str]]:
-    """The config with the hashes of the files that it names, and the keys set on the command line."""
+    """The config with hashes of its files and the user's code, and the keys set on the command line."""
     record, config = folder.record(), flatten(folder.config())
     if missing := [key for key in ("seed", "env.name", "encoder.name") if key not in config]:
         raise UserError(f"{folder.config_file.name} has no {missing[0]}.")
-    return config | {"inputs": record["inputs"]}, frozenset(folder.overridden())
+    config["inputs"], versions = split_inputs(record["inputs"])
+    for group in sorted({group for version in versions for group in version}):
+        config[f"{group}.code"] = "+".join(dict.fromkeys(version.get(group, "")[:6] for version in versions))
+    return config, frozenset(folder.overridden())
 
 
 def _read_columns(path: Path, *names: str) -> np.ndarray:
