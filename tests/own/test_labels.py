@@ -105,6 +105,7 @@ TAKES = {Path(f"takes/take{number}"): 2 for number in (1, 2, 10)}
         (["b.mp4", "a.mp4", "c.mp4"], {Path(f"{name}.mp4"): 2 for name in "bac"}),
         ([3, 7, 10], {Path(name): 2 for name in ("3", "7", "10")}),
         ([9, 10, 11], TAKES),
+        ([9.0, 10.0, 11.0], TAKES),
     ],
 )
 def test_episodes_and_frames_match_rows_in_any_order(tmp_path, episodes, takes):
@@ -135,6 +136,7 @@ def test_episodes_that_imply_no_other_order_leave_the_rows_as_they_are(tmp_path,
         ("7,0,1 7,1,2 3,0,3 3,1,4 5,0,5 5,1,6", "leave the right one open"),
         ("0,11,1 0,10,2 1,0,3 1,1,4 2,5,5 2,6,6", "leave the right one open"),
         ("take1,0,1 take2,0,2 take2,1,3 take2,2,4 take10,0,5 take10,1,6", "1 rows for take1"),
+        ("tak1,0,1 tak1,1,2 take10,0,5 take10,1,6 take2,0,3 take2,1,4", "none called 'tak1'"),
     ],
 )
 def test_rows_that_cannot_be_matched_are_refused(tmp_path, rows, message):

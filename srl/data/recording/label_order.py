@@ -10,9 +10,7 @@ import numpy as np
 from srl.core.errors import UserError
 
 COUNTERS = ("frame", "frameid", "frameindex", "framenumber", "index")
-Takes = Mapping[
-    Path, int
-]  # the recording's folders of images, or its files of many frames, and their lengths
+Takes = Mapping[Path, int]  # the recording's folders of images or files of many frames, with their lengths
 
 
 def squeezed(name: str) -> str:
@@ -28,18 +26,35 @@ def frame_order(
         if all(cell.lower().endswith(suffixes) for cell in cells) and len(set(cells)) == len(cells):
             return _order_by_file(path, cells, files)
     named = dict(zip(map(squeezed, header), columns, strict=True))
-    numbered = {
-        name: list(map(int, cells)) for name, cells in named.items() if all(map(str.isdecimal, cells))
-    }
+    numbered = {name: numbers for name in ("episode", *COUNTERS) if (numbers := _whole(named.get(name, [])))}
     counters = [numbered[name] for name in COUNTERS if name in numbered]
     for name, cells in named.items():
-        if (name == "episode" or name not in numbered) and (places := _places(path, cells, takes)):
+        if (name == "episode" or not _whole(cells[:1])) and (places := _places(path, cells, takes)):
             return np.lexsort([_frames_within(places, counters) or range(len(cells)), places])
     # Names that the recording does not know say only which rows belong together.
     names = named["episode"] if all(named.get("episode", [""])) else [""] * len(columns[0])
     ranks = {name: rank for rank, name in enumerate(dict.fromkeys(names))}
+    _check_known_names(path, list(ranks), takes)
     episodes = numbered.get("episode") or [ranks[name] for name in names]
     return _order_by_numbers(path, episodes, _frames_within(episodes, counters))
+
+
+def _whole(cells: list[str]) -> list[int] | None:
+    """NumPy and pandas may write 3 as 3.0 or 3.00e+00."""
+    try:
+        numbers = [float(cell.replace(",", ".")) for cell in cells]
+    except ValueError:
+        return None
+    return list(map(int, numbers)) if all(map(float.is_integer, numbers)) else None
+
+
+def _check_known_names(path: Path, names: list[str], takes: Takes) -> None:
+    """One mistyped name must not make the others count for nothing."""
+    places = {take.stem.lower(): place for place, take in enumerate(takes)}
+    found = {name: places.get(PureWindowsPath(name).stem.lower()) for name in names}
+    known = [place for place in found.values() if place is not None]
+    for name in (name for name in names if found[name] is None and known != sorted(known)):
+        raise UserError(f"{path} names the episodes' folders or files, but there is none called {name!r}.")
 
 
 def _frames_within(episodes: list[int], counters: list[list[int]]) -> list[int] | None:
