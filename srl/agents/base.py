@@ -95,7 +95,7 @@ class Agent:
         self.task, self.seed = task, seed
         self.log = EpisodeLog()
 
-    def warm_up(self) -> None:
+    def load_kernels(self) -> None:
         """Load or compile code before the clock starts, so that every job of a sweep is timed alike."""
 
     def fit(self, budget: Budget, report: Report, accelerator: str = "auto") -> None:

@@ -59,7 +59,7 @@ class AgentStage:
         return stage
 
     def train(self, run: RunFolder, display: Display, tracker: Tracker, interrupts: Interrupts) -> None:
-        self.agent.warm_up()
+        self.agent.load_kernels()
         log = self.agent.log
         saved = logged = time.perf_counter()
         origin = saved - self.clock["seconds"][-1]

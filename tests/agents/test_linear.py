@@ -140,7 +140,7 @@ def test_warming_up_loads_the_kernels_that_training_calls_and_learns_nothing(mon
 
     spies = {name: recording(getattr(kernels, name)) for name in ("run_episodes", "begin_episode", "td_step")}
     monkeypatch.setattr("srl.agents.linear.learner.kernels", SimpleNamespace(**vars(kernels) | spies))
-    agent.warm_up()
+    agent.load_kernels()
     np.testing.assert_equal(agent.state_dict(), untouched)
     warmed = signatures.copy()
     agent.fit(Budget(episodes=2), ignore)

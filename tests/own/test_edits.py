@@ -31,7 +31,7 @@ def test_an_edited_env_gets_new_jobs_and_conditions_and_resumes_only_if_allowed(
         assert done.returncode == 0, done.stderr
     conditions = pd.read_csv(next((tmp_path / "sweep").rglob("conditions.csv"))).sort_values("finished")
     assert conditions[["finished", "eval/return"]].to_numpy().tolist() == [[1, 1], [2, 100]]
-    assert all("code=" in env for env in conditions["env"])
+    assert all("code_hash=" in env for env in conditions["env"])
 
     runs = pd.read_csv(tmp_path / "sweep" / "results.csv")
     old = tmp_path / "sweep" / runs["run"][runs["eval/return"].idxmin()]

@@ -50,7 +50,7 @@ class LinearLearner(Agent):
         self.random = np.random.default_rng(derive_seed(seed, "actions"))
         self.env_random = np.random.default_rng(derive_seed(seed, "env"))
 
-    def warm_up(self) -> None:
+    def load_kernels(self) -> None:
         memory, here = kernels.Memory.around(np.zeros((1, 1))), self._kernel_form(np.ones(1))
         if self.task.table is not None and self.task.features.depth == 1:
             self._run_episodes(memory, (*here, np.arange(2)), count=0, steps_left=0)

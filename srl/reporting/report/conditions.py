@@ -126,7 +126,7 @@ def _telling_keys(setups: Sequence[Setup], overridden: Collection[str]) -> list[
             key != "settings",
             not key.endswith(".name"),
             key not in overridden,
-            key == "inputs" or key.endswith("code"),
+            key == "inputs" or key.endswith("code_hash"),
             key,
         ),
     )

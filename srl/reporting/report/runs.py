@@ -99,7 +99,9 @@ def _read_config(folder: RunFolder) -> tuple[dict[str, Any], frozenset[str]]:
         raise UserError(f"{folder.config_file.name} has no {missing[0]}.")
     config["inputs"], versions = split_inputs(record["inputs"])
     for group in sorted({group for version in versions for group in version}):
-        config[f"{group}.code"] = "+".join(dict.fromkeys(version.get(group, "")[:6] for version in versions))
+        config[f"{group}.code_hash"] = "+".join(
+            dict.fromkeys(version.get(group, "")[:6] for version in versions)
+        )
     return config, frozenset(folder.overridden())
 
 
