@@ -5,6 +5,7 @@ import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import replace
 from typing import Any, ClassVar
 
@@ -167,7 +168,7 @@ class GymEnv(FrameEnv):
         with suppress(gymnasium.error.DependencyNotInstalled):
             if self.inner.render_mode == "rgb_array":
                 return self.inner.render()
-        return self._last_image
+        return copy(self._last_image)  # some envs draw each image into one array
 
     def close(self) -> None:
         self.inner.close()
@@ -180,7 +181,7 @@ class GymEnv(FrameEnv):
             info["state"] = self._state.index(factors)
         if self._image is None or self.observed.preprocessing is None:
             return NO_FRAME, info
-        self._last_image = self._image(observation).copy()  # some envs draw each image into one array
+        self._last_image = self._image(observation)
         return self.observed.preprocessing(self._last_image), info
 
     @staticmethod

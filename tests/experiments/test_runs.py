@@ -50,7 +50,8 @@ def test_the_main_job_learns_and_keeps_a_whole_record(command, tmp_path):
         path.stem for path in run.figures.iterdir()
     }
     assert run.config()["encoder"]["name"] == "cae"
-    assert torch.__version__.startswith(run.record()["starts"][0]["versions"]["torch"])  # PyPI's adds +cu132
+    recorded = run.record()["starts"][0]["versions"]["torch"]
+    assert recorded in (torch.__version__, torch.__version__.partition("+")[0])  # PyPI omits the +cu132
 
 
 def test_a_seed_gives_the_same_episodes_with_or_without_the_cache(train, tmp_path):

@@ -177,6 +177,7 @@ def test_an_env_that_cannot_render_is_filmed_by_its_images():
     env = GymEnv(register(*box(COLOUR)))
     env.reset(seed=0)
     np.testing.assert_array_equal(env.render(), COLOUR)
+    assert not np.shares_memory(env.render(), COLOUR)
 
 
 def test_the_old_step_and_a_file_name_are_refused_with_the_mend(monkeypatch):

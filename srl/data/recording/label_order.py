@@ -53,8 +53,11 @@ def _check_known_names(path: Path, names: list[str], takes: Takes) -> None:
     places = {take.stem.lower(): place for place, take in enumerate(takes)}
     found = {name: places.get(PureWindowsPath(name).stem.lower()) for name in names}
     known = [place for place in found.values() if place is not None]
-    for name in (name for name in names if found[name] is None and known != sorted(known)):
-        raise UserError(f"{path} names the episodes' folders or files, but there is none called {name!r}.")
+    strays = [name for name in names if found[name] is None]
+    if strays and known != sorted(known):
+        raise UserError(
+            f"{path} names the episodes' folders or files, but there is none called {strays[0]!r}."
+        )
 
 
 def _frames_within(episodes: list[int], counters: list[list[int]]) -> list[int] | None:
