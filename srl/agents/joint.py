@@ -11,6 +11,7 @@ from srl.agents.base import Task
 from srl.core.errors import IncompatibleError
 from srl.data.replay import ReplayBuffer
 from srl.data.steps import Steps
+from srl.data.trainer import seed_torch
 from srl.networks.images import random_shift, usual_shift
 
 
@@ -72,6 +73,4 @@ class JointTraining:
 
     def _seed_torch(self) -> None:
         """From a generator that the checkpoint holds, so that a resumed run draws the same on any device."""
-        on_gpu = self.encoder is not None and self.encoder.device.type != "cpu"
-        # Seeding a GPU that has not started records the call stack, which takes longer than an update.
-        (torch if on_gpu else torch.default_generator).manual_seed(int(self.random.integers(2**31)))
+        seed_torch(int(self.random.integers(2**31)), None if self.encoder is None else self.encoder.device)

@@ -1,5 +1,6 @@
 """How much more memory this process may take."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -25,6 +26,11 @@ def explaining_shortage() -> Iterator[None]:
     try:
         yield
     except (MemoryError, RuntimeError) as error:
+        if re.search(r"(CUDA|MPS).* out of memory|CU\w+_ALLOC_FAILED", str(error)):
+            raise UserError(
+                "The GPU ran out of memory. Run fewer jobs at once, use smaller frames, networks or batches, "
+                "or set accelerator=cpu."
+            ) from error
         if not isinstance(error, MemoryError) and "can't allocate memory" not in str(error):
             raise
         raise UserError(

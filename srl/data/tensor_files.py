@@ -12,7 +12,9 @@ from srl.core.files import is_whole_archive, replacing
 
 
 def _storable(value: Any) -> Any:
-    """NumPy values would save, but not load under `weights_only`."""
+    """NumPy values would save, but not load under `weights_only`, and a GPU's tensors only on a GPU."""
+    if isinstance(value, torch.Tensor):
+        return value.cpu()
     if isinstance(value, np.ndarray):
         return torch.from_numpy(value)
     if isinstance(value, np.generic):

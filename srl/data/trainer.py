@@ -2,7 +2,9 @@
 
 import logging
 import warnings
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
 from typing import Any
 from unittest.mock import patch
 
@@ -27,9 +29,63 @@ def choose_accelerator(module: nn.Module, accelerator: str) -> str:
     return "auto" if weights >= (CONVOLUTIONAL_WEIGHTS_FOR_GPU if convolves else WEIGHTS_FOR_GPU) else "cpu"
 
 
-def cuda_hidden() -> AbstractContextManager[Any]:
-    """For work on the CPU. Lightning would start CUDA for its random state, and Adam for its stream."""
-    return patch.object(torch.cuda, "is_available", lambda: False)
+@dataclass
+class _Hiding:
+    """Stands in for `torch.cuda.is_available`."""
+
+    real: Callable[[], bool]
+
+    def __call__(self) -> bool:
+        return False
+
+
+def cuda_hidden(hidden: bool = True) -> AbstractContextManager[Any]:
+    """For work on the CPU. Lightning would start CUDA for its random state, and Adam for its stream.
+
+    Work for a GPU shows it again: an encoder may be refitted there in the midst of its agent's fit.
+    """
+    current = torch.cuda.is_available
+    real = current.real if isinstance(current, _Hiding) else current
+    return patch.object(torch.cuda, "is_available", _Hiding(real) if hidden else real)
+
+
+def seed_torch(seed: int, device: torch.device | None = None) -> None:
+    """The CPU's generator, and that of a `device`. `torch.manual_seed` would also seed the caller's GPUs."""
+    torch.default_generator.manual_seed(seed)
+    if device and device.type != "cpu":
+        torch.get_device_module(device).manual_seed(seed)
+
+
+@contextmanager
+def _repeatable(device: torch.device) -> Iterator[None]:
+    """A GPU draws from the CPU's last seed, and adds up in a fixed order. The caller's settings return."""
+    if device.type == "cpu":
+        yield
+        return
+    strict = torch.are_deterministic_algorithms_enabled()
+    warns = torch.is_deterministic_algorithms_warn_only_enabled()
+    with (
+        torch.random.fork_rng([device], device_type=device.type),
+        _set(torch.backends.cudnn, "benchmark", False),  # it picks kernels by their timing
+        _set(torch.utils.deterministic, "fill_uninitialized_memory", False),  # a kernel for each new tensor
+    ):
+        torch.get_device_module(device).manual_seed(torch.initial_seed())
+        # A user's layer that has no deterministic kernel gets torch's warning, and still trains.
+        torch.use_deterministic_algorithms(True, warn_only=warns or not strict)
+        try:
+            yield
+        finally:
+            torch.use_deterministic_algorithms(strict, warn_only=warns)
+
+
+@contextmanager
+def _set(settings: Any, name: str, value: bool) -> Iterator[None]:
+    before = getattr(settings, name)
+    setattr(settings, name, value)
+    try:
+        yield
+    finally:
+        setattr(settings, name, before)
 
 
 def _trainer(accelerator: str, **options: Any) -> Trainer:
@@ -60,10 +116,12 @@ def fit_quietly(
     module: LightningModule, data: LightningDataModule, epochs: int, callback: Callback, accelerator: str
 ) -> None:
     accelerator = choose_accelerator(module, accelerator)
-    with warnings.catch_warnings(), cuda_hidden() if accelerator == "cpu" else nullcontext():
+    with warnings.catch_warnings(), cuda_hidden(accelerator == "cpu"):
         warnings.filterwarnings("ignore", module=r"lightning\..*")
         warnings.filterwarnings("ignore", message=r".*LeafSpec.*")
-        _trainer(accelerator, max_epochs=epochs, callbacks=[callback]).fit(module, datamodule=data)
+        trainer = _trainer(accelerator, max_epochs=epochs, callbacks=[callback])
+        with _repeatable(trainer.strategy.root_device):
+            trainer.fit(module, datamodule=data)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:

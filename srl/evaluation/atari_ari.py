@@ -1,7 +1,6 @@
 """AtariARI's probes: Anand et al. (2019), Unsupervised State Representation Learning in Atari."""
 
 import hashlib
-from contextlib import nullcontext
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
@@ -88,7 +87,7 @@ class AtariAri:
             raise UserError(f"The probed episodes of {self.game} barely differ. {MORE_FRAMES}")
         labels = frames.ram[:, list(addresses.values())]
         classifiers = LinearClassifiers(features[train], labels[train], self.device)
-        with cuda_hidden() if self.device.type == "cpu" else nullcontext():
+        with cuda_hidden(self.device.type == "cpu"):
             classifiers.fit((features[validation], labels[validation]), self.epochs, self.lr, seed, advance)
         columns = zip(addresses, labels[test].T, classifiers.predict(features[test]).T, strict=True)
         scores = {name: float(f1_score(true, given, average="weighted")) for name, true, given in columns}

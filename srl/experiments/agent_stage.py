@@ -14,6 +14,7 @@ from srl.agents.base import Agent
 from srl.agents.deep.agent import DeepAgent
 from srl.core.errors import IncompatibleError
 from srl.core.seeds import derive_seed, seed_globals
+from srl.data.trainer import seed_torch
 from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder
 from srl.envs.base import FrameEnv, make_seeded
@@ -191,7 +192,7 @@ class AgentStage:
             (lambda: env) if env else partial(make_seeded, configured, options.encoder_seed, encoder.spec)
         )
         if options.update != "frozen":
-            torch.manual_seed(derive_seed(self.seed, "objectives"))
+            seed_torch(derive_seed(self.seed, "objectives"))
             attach_objectives(encoder, self.config)
         task = FeatureTask(
             make_env,
@@ -206,7 +207,7 @@ class AgentStage:
         return task
 
     def _build_agent(self) -> Agent:
-        torch.manual_seed(derive_seed(self.seed, "agent"))
+        seed_torch(derive_seed(self.seed, "agent"))
         seed_globals(derive_seed(self.seed, "agent"))
         make_agent: Any = factory("agent", self.config["agent"], Agent)
         kind, name = make_agent.func, self.config["agent"]["name"]

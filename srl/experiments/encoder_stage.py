@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any, cast
 
 import numpy as np
-import torch
 
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.files import replacing
@@ -22,7 +21,7 @@ from srl.data.frames import FrameSet, Split
 from srl.data.recording.source import Recording
 from srl.data.sources import FrameSource, RandomPlay
 from srl.data.steps import no_windows
-from srl.data.trainer import check_accelerator
+from srl.data.trainer import check_accelerator, seed_torch
 from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder, save_encoder
 from srl.encoders.fit_log import HELD_OUT, Columns
@@ -139,7 +138,7 @@ class EncoderStage:
 
     def fit(self, split: Split, display: Display) -> Columns:
         """Returns what the fit logged. A stored encoder stays as it is."""
-        torch.manual_seed(derive_seed(self.seed, "fit"))
+        seed_torch(derive_seed(self.seed, "fit"))
         seed_globals(derive_seed(self.seed, "fit"))
         if self.checkpoint:
             if isinstance(self.encoder, ObjectiveEncoder):
@@ -190,7 +189,7 @@ class EncoderStage:
         return folder, cached
 
     def _build(self) -> Encoder:
-        torch.manual_seed(derive_seed(self.seed, "encoder"))
+        seed_torch(derive_seed(self.seed, "encoder"))
         seed_globals(derive_seed(self.seed, "encoder"))
         name = self.config["encoder"]["name"]
         encoder = factory("encoder", self.config["encoder"], Encoder)(self.spec)
@@ -219,7 +218,7 @@ class EncoderStage:
         check_fit(encoder, self.spec, f"encoder.checkpoint={self.checkpoint}")
         # Objectives learn from this env's actions.
         encoder.spec = replace(encoder.spec, n_actions=self.spec.n_actions, continuous=self.spec.continuous)
-        torch.manual_seed(derive_seed(self.seed, "encoder"))
+        seed_torch(derive_seed(self.seed, "encoder"))
         return encoder
 
     def _fill(self, entry: RunFolder, display: Display) -> None:

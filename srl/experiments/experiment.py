@@ -11,6 +11,7 @@ from typing import Any
 
 from srl.core.errors import DivergedError, Interrupted, UserError
 from srl.core.memory import explaining_shortage
+from srl.data.trainer import check_accelerator
 from srl.encoders.files import load_encoder
 from srl.experiments import resuming
 from srl.experiments.agent_stage import AgentStage
@@ -41,6 +42,7 @@ class Experiment:
         """A `resumed` run that has its encoder needs none of what the encoder was fitted on."""
         self.config, self.resumed = config, resumed
         import_own_class(config)
+        check_accelerator(config["accelerator"])  # a resumed run may have come from another machine
         has_encoder = resumed is not None and resumed.has_encoder()
         encoder = (
             load_encoder(resumed.encoder_file) if resumed and has_encoder else self.encoder_stage.encoder

@@ -7,7 +7,6 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-import torch
 from lightning.pytorch.utilities.seed import isolate_rng
 from scipy.linalg import orthogonal_procrustes
 
@@ -18,6 +17,7 @@ from srl.core.seeds import derive_seed, seed_globals
 from srl.data.frames import DrawnFrames
 from srl.data.replay import ReplayBuffer
 from srl.data.steps import Episodes
+from srl.data.trainer import seed_torch
 from srl.encoders.base import VALUES_PER_CHUNK, Encoder
 from srl.envs.finite import FiniteEnv
 from srl.envs.games import Round
@@ -78,7 +78,7 @@ class Refitter:
         )
         old, seed = self.task.encoder, derive_seed(self.agent.seed, "refit", self.refits)
         with isolate_rng(include_cuda=False):
-            torch.manual_seed(seed)
+            seed_torch(seed)
             seed_globals(seed)
             new = old.fresh()
             new.load_state_dict(dict(old.named_parameters()), strict=False)

@@ -34,8 +34,9 @@ class Palette(nn.Module):
         self.register_buffer("hues", torch.zeros(colours, channels + 1))  # a row of zeros is unused
 
     def measure(self, frames: torch.Tensor) -> None:
-        background = frames.median(dim=0).values.float()
+        background = frames.cpu().median(dim=0).values.float()  # CUDA has no deterministic kernel for it
         shares = functional.normalize(background.flatten(0, 1) + 1, p=1).median(dim=0).values
+        background = background.to(frames.device)
         self.tint.copy_(shares / shares.sum())
         self.light.copy_(background.sum(dim=2).median())
         self.tolerance.copy_(MARGIN * self._departures(background[None]).norm(dim=1).quantile(0.9) + 0.01)
