@@ -56,6 +56,7 @@ class Evolved(Agent):
         if checks.positive("agent.sigma", sigma) > LARGEST_SIGMA:
             raise UserError(f"agent.sigma can be at most {LARGEST_SIGMA:,}, not {sigma:g}.")
         self.search = SepCMA(np.zeros(n_genes), sigma, population_size=self.n_games)
+        self.search._funhist_values.fill(0)  # or uninitialised memory would go into checkpoints
         self.metrics: dict[str, float] = {}
         self._generation_start = 0, 0  # the episodes and env steps before it
 
