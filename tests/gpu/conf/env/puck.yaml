@@ -1,0 +1,2 @@
+_target_: gpu.puck.Puck
+max_steps: 30
