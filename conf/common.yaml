@@ -9,9 +9,12 @@ encoder:
 env:
   name: ${hydra:runtime.choices.env}
   flicker: 0.0 # the chance that a frame is blank
+  distractors: null # shapes, background or shake, or a list of them
+  distractor_strength: 1.0
 data:
   name: ${hydra:runtime.choices.data}
 encoder_env: {} # env keys that differ while the encoder's frames are collected
+eval_env: {} # env keys that differ while the policy and the probes are scored
 probe:
   model: ridge
 figures:

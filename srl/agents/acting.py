@@ -11,7 +11,7 @@ from srl.envs.games import Round
 from srl.envs.play import Player
 
 if TYPE_CHECKING:
-    from srl.agents.base import Agent, Budget
+    from srl.agents.base import Agent, Budget, Task
 
 
 class Step(NamedTuple):
@@ -25,8 +25,11 @@ class Step(NamedTuple):
 class AgentPolicy:
     """Encodes what the games show, keeps the last few codes, and asks the agent."""
 
-    def __init__(self, agent: "Agent", n_games: int, explore: bool = False) -> None:
-        self.task, self.n_games, self.explore = agent.task, n_games, explore
+    def __init__(
+        self, agent: "Agent", n_games: int, explore: bool = False, task: "Task | None" = None
+    ) -> None:
+        """`task` is the games', if they are not of the agent's own."""
+        self.task, self.n_games, self.explore = task or agent.task, n_games, explore
         self._code = self.task.coder(n_games)
         self._history: np.ndarray | None = None
         self.memory: Any = None

@@ -10,7 +10,7 @@ from typing import Any
 # Runs' identities depend on these values, so never change one that has been released.
 ADDED_KEYS: dict[str, dict[str, Any]] = {
     "encoder": {"encoder.update": "frozen"},
-    "env": {"env.flicker": 0.0},
+    "env": {"env.flicker": 0.0, "env.distractors": None, "env.distractor_strength": 1.0, "eval_env": {}},
     "agent": {
         "eval.epsilon": 0.0,
         "eval.every": 0,

@@ -19,10 +19,12 @@ from srl.core.seeds import derive_seed
 from srl.data.frames import DrawnFrames, FrameSet, Split, StoredFrames
 from srl.data.playing import Played, played_frames
 from srl.envs.base import FrameEnv
+from srl.envs.distractors import Distracted
 from srl.envs.finite import FiniteEnv
 from srl.envs.games import Games
 from srl.envs.grids import Board
 from srl.envs.play import Policy, RandomPolicy
+from srl.envs.wrapper import bare
 
 PROGRESS_FRAMES = 20_000
 
@@ -214,28 +216,42 @@ def read_part(folder: Path, part: str) -> FrameSet:
 
 
 class AllStates(FrameSource):
-    """One frame of each state, as Barth-Maron trains. Probes are scored on random play."""
+    """One frame of each state, as Barth-Maron trains. Probes are scored on random play.
+
+    Under distractors a state has many looks, so each is drawn several times, with new ones.
+    """
 
     ordered = False
-    TEST_FRAMES = 1000
+    TEST_FRAMES, DISTRACTED_FRAMES = 1000, 4000
 
     def __init__(self, every_goal: bool = False) -> None:
         """With `every_goal`, the goal too visits every cell of the board."""
         self.every_goal = checks.flag("data.every_goal", every_goal)
 
     def describe(self, env: FrameEnv) -> ObservationSpec:
-        if not isinstance(env, Board if self.every_goal else FiniteEnv):
+        if not isinstance(bare(env), Board if self.every_goal else FiniteEnv):
             raise IncompatibleError("data=all_states needs a board game. Use data=random_play.")
         return replace(env.observed, n_actions=None)
 
     def n_frames(self, env: FrameEnv) -> int:
+        count = self._n_states(bare(env))
+        return count * math.ceil(self.DISTRACTED_FRAMES / count) if isinstance(env, Distracted) else count
+
+    def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
+        board = bare(env)
+        assert isinstance(board, FiniteEnv)
+        split = self._clean(board, np.arange(self.n_frames(env)) % self._n_states(board), seed)
+        if not isinstance(env, Distracted):
+            return split
+        parts = {"train": split.train, "test": split.test}
+        return Split(*(_distracted(part, env, derive_seed(seed, name)) for name, part in parts.items()))
+
+    def _n_states(self, env: FrameEnv) -> int:
         if self.every_goal and isinstance(env, Board):
             return (env.size[0] * env.size[1]) ** 2
         return env.observed.n_states or 0
 
-    def load(self, env: FrameEnv, seed: int, store: Store, advance: Advance) -> Split:
-        assert isinstance(env, FiniteEnv)
-        rows = np.arange(self.n_frames(env))
+    def _clean(self, env: FiniteEnv, rows: np.ndarray, seed: int) -> Split:
         first = np.ones(len(rows), bool)
         if self.every_goal and isinstance(env, Board):
             goal_y, goal_x, y, x = np.unravel_index(rows, env.size[::-1] * 2)
@@ -243,5 +259,21 @@ class AllStates(FrameSource):
             frames = DrawnFrames(lambda some: np.stack([env.draw(p[:2], p[2:]) for p in some]), places)
             train = FrameSet(frames, first, places[:, : env.factors.shape[1]].astype(np.float32))
         else:
-            train = FrameSet(DrawnFrames(partial(env.observe, "frames"), rows), first, env.factors, rows)
+            train = FrameSet(
+                DrawnFrames(partial(env.observe, "frames"), rows), first, env.factors[rows], rows
+            )
         return Split(train, RandomPlay().walk(env, self.TEST_FRAMES, derive_seed(seed, "test")))
+
+
+def _distracted(clean: FrameSet, env: Distracted, seed: int) -> FrameSet:
+    """With new distractors in each episode."""
+    size = 2 * len(clean) * math.prod(env.observed.frame_shape)
+    checks.fits_in_memory("Drawing every state under distractors", size, "Use data=random_play.")
+    episodes = clean.first.cumsum() - 1
+    steps = np.arange(len(clean)) - np.flatnonzero(clean.first)[episodes]
+    seeds = np.random.default_rng(seed).integers(2**63, size=episodes[-1] + 1)[episodes]
+    frames = [
+        env.distractors.episode(seed)(clean.frames[row : row + 1][0], step)
+        for row, (seed, step) in enumerate(zip(seeds.tolist(), steps.tolist(), strict=True))
+    ]
+    return replace(clean, frames=np.stack(frames))

@@ -16,6 +16,7 @@ from srl.data.trainer import cuda_hidden
 from srl.encoders.base import Encoder
 from srl.envs.atari import Atari, Pong
 from srl.envs.base import FrameEnv
+from srl.envs.wrapper import bare
 from srl.evaluation.classifiers import LinearClassifiers
 
 # The RAM address of each variable, by game and category.
@@ -104,6 +105,7 @@ def check_kinds(env: type, source: type) -> None:
 
 def _check_parts(env: FrameEnv, source: FrameSource, encoder: Encoder) -> str:
     """Refuse what the protocol cannot judge. Returns the game."""
+    env = bare(env)
     assert isinstance(env, Atari) and isinstance(source, RandomPlay)
     if env.game not in VARIABLES:
         raise IncompatibleError(

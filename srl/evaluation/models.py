@@ -81,7 +81,7 @@ def _met_in_play(agent: CRAR, task: FeatureTask) -> tuple[np.ndarray, ...]:
     seed, rows = derive_seed(agent.seed, "layout"), []
     with closing(Games(task.make_env, FOLDS, seed, task.channel)) as games:
         games.options = [task.env.evaluation_start(game, FOLDS) for game in range(FOLDS)]
-        watcher = AgentPolicy(agent, FOLDS)
+        watcher = AgentPolicy(agent, FOLDS, task=task)
         for played in islice(Player(games, RandomPolicy(games, seed)), ROUNDS):
             watcher.observe(played)
             factors = [info.get("factors", ()) for _, info in games.latest]

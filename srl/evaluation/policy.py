@@ -11,8 +11,10 @@ from srl.agents.acting import AgentPolicy
 from srl.agents.base import Agent, EpisodeLog
 from srl.core.progress import Advance, ignore_progress
 from srl.core.seeds import derive_seed
+from srl.envs.finite import FiniteEnv
 from srl.envs.games import Games
 from srl.envs.play import Perturbed, Player, Policy, RandomPolicy
+from srl.envs.wrapper import bare
 from srl.evaluation import boards, every_start
 from srl.features.task import FeatureTask
 
@@ -48,12 +50,12 @@ class Played:
         return means if self.won is None else means | {"success_rate": float(self.won.mean())}
 
 
-def policy_of(agent: Agent, games: Games, epsilon: float, seed: int) -> Policy:
+def policy_of(agent: Agent, task: FeatureTask, games: Games, epsilon: float, seed: int) -> Policy:
     """Greedy, but for a share `epsilon` of random actions."""
     chance = RandomPolicy(games, seed)
     if epsilon == 1:
         return chance
-    greedy = AgentPolicy(agent, games.count)
+    greedy = AgentPolicy(agent, games.count, task=task)
     return Perturbed(greedy, chance, epsilon) if epsilon else greedy
 
 
@@ -67,7 +69,7 @@ def play_episodes(
         seed = derive_seed(protocol.seed, "evaluation", start)
         with closing(Games(task.make_env, len(episodes), seed, task.channel)) as games:
             games.options = [task.env.evaluation_start(episode, protocol.episodes) for episode in episodes]
-            policy = policy_of(agent, games, protocol.epsilon, derive_seed(seed, "actions"))
+            policy = policy_of(agent, task, games, protocol.epsilon, derive_seed(seed, "actions"))
             for played in Player(games, policy, once=True):
                 for game, steps, total, outcome in played.endings:
                     ended[start + game] = steps, total, not played.terminated[game], outcome.get("won")
@@ -87,18 +89,20 @@ def summarise(
     played: Played, agent: Agent, task: FeatureTask, protocol: Protocol, advance: Advance = ignore_progress
 ) -> dict[str, Any]:
     """The summary's `eval/` keys, for which random play is evaluated in the same way."""
-    means, table = played.means(), task.table
+    means, env = played.means(), bare(task.env)
     summary: dict[str, Any] = {"episodes": len(played.steps), "return": means["return"]}
-    if table is None:
-        chance = play_episodes(agent, task, replace(protocol, epsilon=1), advance).means()
+    if task.table is None:
         summary["return_std"] = float(played.returns.std())
-        low, high = task.env.published_scores() or (None, None)
-        anchors = None if high is None else (chance["return"] if low is None else low, high)
+    elif (ratio := boards.steps_over_optimal(task.table, played.steps)) is not None:
+        summary["steps_over_optimal"] = ratio
+    anchors: tuple[float, float] | None
+    if isinstance(env, FiniteEnv):  # whatever its frames show
+        chance = dict(zip(("return", "success_rate"), boards.random_play(env.table), strict=True))
+        anchors = chance["return"], boards.optimal_return(env.table)
     else:
-        chance = dict(zip(("return", "success_rate"), boards.random_play(table), strict=True))
-        if (ratio := boards.steps_over_optimal(table, played.steps)) is not None:
-            summary["steps_over_optimal"] = ratio
-        anchors = chance["return"], boards.optimal_return(table)
+        chance = play_episodes(agent, task, replace(protocol, epsilon=1), advance).means()
+        low, high = env.published_scores() or (None, None)
+        anchors = None if high is None else (chance["return"] if low is None else low, high)
     summary["random_return"] = chance["return"]
     if "success_rate" in means.keys() | chance.keys():  # an env may tell of wins only when they happen
         summary["success_rate"] = means.get("success_rate", 0.0)
@@ -114,7 +118,7 @@ def record_clip(agent: Agent, task: FeatureTask, seed: int, max_steps: int) -> l
     """Colour images of the greedy policy's first `max_steps` steps, or of its whole episode if shorter."""
     with closing(Games(task.make_env, 1, derive_seed(seed, "clip"), task.channel)) as games:
         games.options = [task.env.evaluation_start(0, 1)]
-        rounds = itertools.islice(Player(games, AgentPolicy(agent, 1), once=True), max_steps + 1)
+        rounds = itertools.islice(Player(games, AgentPolicy(agent, 1, task=task), once=True), max_steps + 1)
         images: list[Any] = [games.envs[0].render() for _ in rounds]
     return [np.asarray(image) for image in images if image is not None]
 

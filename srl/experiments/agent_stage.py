@@ -23,6 +23,7 @@ from srl.evaluation.curve import Curve
 from srl.experiments import sizes
 from srl.experiments.encoder_stage import check_fit
 from srl.experiments.encoder_updates import EncoderUpdates
+from srl.experiments.eval_env import check_same_interface, eval_section, naming_eval_env, of_train_env
 from srl.experiments.objectives import attach_objectives, objective_parts
 from srl.experiments.options import Options
 from srl.experiments.parts import env_factory, factory
@@ -62,6 +63,7 @@ class AgentStage:
         self.config, self.options = config, Options(config)
         self.seed, self.budget = self.options.seed, self.options.budget
         self.task = self._build_task(encoder, statistics, env)
+        self.eval_task = self.task if env else self._build_eval_task()
         self.agent = self._build_agent()
         self.plan_depths = models.check_depths(self.agent, self.options.eval.plan_depths)
         self.updates = None
@@ -69,13 +71,17 @@ class AgentStage:
             arguments = self.task, self.agent, self.options.refit, config["accelerator"]
             refitter = Refitter(*arguments) if self.options.update == "refit" else None
             self.updates = EncoderUpdates(self.task, self.agent, refitter)
-        self.user_files = UserFiles(
-            config, env=self.task.env, encoder=encoder, agent=self.agent, **objective_parts(config)
-        )
+        parts = objective_parts(config) | ({"eval_env": self.eval_task.env} if self.is_shifted else {})
+        self.user_files = UserFiles(config, env=self.task.env, encoder=encoder, agent=self.agent, **parts)
         self.clock: Clock = {"env_steps": [0], "seconds": [0.0]}
         self.protocol = policy.Protocol(self.options.eval.episodes, self.seed, self.options.eval.epsilon)
-        n_states = len(self.task.table.terminal) if self.task.table else None
+        n_states = len(self.eval_task.table.terminal) if self.eval_task.table else None
         self.curve = Curve(self.options.eval, self.budget, n_states)
+
+    @property
+    def is_shifted(self) -> bool:
+        """Whether `eval_env` makes evaluation differ from training."""
+        return self.eval_task is not self.task
 
     @classmethod
     def in_folder(cls, config: Config, run: RunFolder, env: FrameEnv | None = None) -> "AgentStage":
@@ -153,16 +159,16 @@ class AgentStage:
 
     def evaluate(self, display: Display) -> dict[str, Any]:
         """The summary of the greedy policy and of random play. The curve gets its last point."""
-        with display.stage("Evaluating") as advance:
-            played = policy.play(self.agent, self.task, self.protocol, advance)
+        played, summary = self._score(self._current_eval_task(), "Evaluating", display)
         self.curve.add(self.agent.log, self.clock["seconds"][-1], played.means())
-        with display.stage("Random play") as advance:
-            return policy.summarise(played, self.agent, self.task, self.protocol, advance)
+        if self.is_shifted:
+            summary |= of_train_env(self._score(self.task, "On the training env", display)[1])
+        return summary
 
     def conclude(self, run: RunFolder, display: Display, tracker: Tracker) -> dict[str, Any]:
         """Evaluate the trained agent, and draw how it learned and plays."""
         summary = self.evaluate(display)
-        summary |= models.summarise(self.agent, self.task, self.protocol, self.plan_depths)
+        summary |= models.summarise(self.agent, self.eval_task, self.protocol, self.plan_depths)
         write_csv(run.evaluations_file, self._curve_columns())
         tracker.log_evaluations(self._curve_columns())
         agent_figures.save_agent_figures(run.figures, self.agent, self.task, self._curve_columns(), summary)
@@ -171,16 +177,16 @@ class AgentStage:
             frames, model = self.config["data"].get("frames"), self.config["probe"]["model"]
             with display.stage("Probing the encoder") as advance:
                 summary |= self.updates.conclude(
-                    run, frames, model, derive_seed(self.seed, "probes"), advance
+                    run, self.eval_task, frames, model, derive_seed(self.seed, "probes"), advance
                 )
         return summary
 
     def film(self, path: Path) -> bool:
         """Write a clip of the greedy policy, if the env can be drawn."""
         steps = self.options.clip_steps
-        images = policy.record_clip(self.agent, self.task, self.seed, steps) if steps else []
+        images = policy.record_clip(self.agent, self.eval_task, self.seed, steps) if steps else []
         if images:
-            agent_figures.save_clip(path, images, self.task.env.metadata["render_fps"])
+            agent_figures.save_clip(path, images, self.eval_task.env.metadata["render_fps"])
         return bool(images)
 
     def _build_task(
@@ -205,6 +211,29 @@ class AgentStage:
         )
         check_fit(encoder, task.env.observed, f"encoder={encoder.option}")
         return task
+
+    def _build_eval_task(self) -> FeatureTask:
+        if (section := eval_section(self.config)) == self.config["env"]:
+            return self.task
+        encoder = self.task.encoder
+        with naming_eval_env():
+            make_env = partial(make_seeded, env_factory(section), self.options.encoder_seed, encoder.spec)
+            task = self.task.on(make_env)
+            check_fit(encoder, task.env.observed, f"encoder={encoder.option}")
+            check_same_interface(self.task.env, task.env)
+            sizes.check(sizes.of_features(task))
+        return task
+
+    def _current_eval_task(self) -> FeatureTask:
+        if self.is_shifted and self.options.update == "refit":
+            self.eval_task.forget_codes()
+        return self.eval_task
+
+    def _score(self, task: FeatureTask, name: str, display: Display) -> tuple[policy.Played, dict[str, Any]]:
+        with display.stage(name) as advance:
+            played = policy.play(self.agent, task, self.protocol, advance)
+        with display.stage("Random play") as advance:
+            return played, policy.summarise(played, self.agent, task, self.protocol, advance)
 
     def _build_agent(self) -> Agent:
         seed_torch(derive_seed(self.seed, "agent"))
@@ -234,7 +263,8 @@ class AgentStage:
     def _evaluate_quickly(self, seconds: float) -> None:
         with isolate_rng(include_cuda=False):  # an env may draw from the global generators
             protocol = self.protocol.quick(self.options.eval.quick_episodes)
-            self.curve.add(self.agent.log, seconds, policy.play(self.agent, self.task, protocol).means())
+            played = policy.play(self.agent, self._current_eval_task(), protocol)
+            self.curve.add(self.agent.log, seconds, played.means())
         self.budget.report_at = self.curve.earliest_step()
 
     def _curve_columns(self) -> dict[str, list[Any]]:

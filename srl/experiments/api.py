@@ -83,14 +83,23 @@ def fit(
     return fitted
 
 
-def probe(encoder: Encoder, data: Collected, *, model: str = "ridge") -> Summary:
-    """What the features hold of the true factors, as the `encoder/` and `probe/` keys of a summary."""
+def probe(
+    encoder: Encoder, data: Collected, *, model: str = "ridge", eval_env: Config | None = None
+) -> Summary:
+    """What the features hold of the true factors, as the `encoder/` and `probe/` keys of a summary.
+
+    With `eval_env`, the probes are scored on the data's env with those keys changed.
+    """
     if not isinstance(encoder, Encoder):
         raise UserError(f"probe takes an encoder from srl.fit or srl.load_encoder, not {encoder!r}.")
     with _calling() as scratch:
-        stage = _stage_for(data, {"encoder": _saved(encoder, scratch), "probe.model": model})
+        keywords = {"encoder": _saved(encoder, scratch), "probe.model": model, "cache_dir": scratch}
+        stage = _stage_for(data, keywords | ({} if eval_env is None else {"eval_env": eval_env}))
         check_fit(encoder, data.spec, f"encoder={encoder.option}")
-        _, summary = stage.examine(Split(data.train, data.test), Display())
+        _, summary = stage.examine(split := Split(data.train, data.test), Display())
+        if stage.shifted:
+            _, summary = stage.examine_shifted(split, summary, Display())
+            stage.cache.release()
     return {key: value for key, value in summary.items() if key.startswith(("encoder/", "probe/"))}
 
 

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
@@ -13,13 +14,13 @@ import numpy as np
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.files import replacing
 from srl.core.observations import ObservationSpec, describe_shape
-from srl.core.progress import Advance
+from srl.core.progress import Advance, ignore_progress
 from srl.core.seeds import derive_seed, seed_globals
 from srl.data import overlap
 from srl.data.datamodule import Schedule
 from srl.data.frames import FrameSet, Split
 from srl.data.recording.source import Recording
-from srl.data.sources import FrameSource, RandomPlay
+from srl.data.sources import AllStates, FrameSource, RandomPlay
 from srl.data.steps import no_windows
 from srl.data.trainer import check_accelerator, seed_torch
 from srl.encoders.base import Encoder
@@ -28,10 +29,12 @@ from srl.encoders.fit_log import HELD_OUT, Columns
 from srl.encoders.objective_encoder import ObjectiveEncoder
 from srl.encoders.sfa.encoder import SlowFeatures
 from srl.envs.base import FrameEnv, make_seeded
+from srl.envs.distractors import Distracted
 from srl.envs.grids import Board
 from srl.evaluation import atari_ari, probes
 from srl.evaluation.agent_play import AgentPlay
 from srl.experiments import sizes
+from srl.experiments.eval_env import check_same_interface, eval_section, naming_eval_env, of_train_env
 from srl.experiments.examining import Examination
 from srl.experiments.objectives import attach_objectives, objective_fingerprints, objective_parts
 from srl.experiments.options import Options
@@ -47,9 +50,10 @@ from srl.runs.losses import write_losses
 class EncoderStage:
     """Building one checks its whole config and does no real work."""
 
-    def __init__(self, config: Config) -> None:
+    def __init__(self, config: Config, original: "EncoderStage | None" = None) -> None:
+        """With an `original`, this one only shows that stage's encoder other frames."""
         self.config = config
-        self.cache = Cache(Path(config["cache_dir"]).expanduser())
+        self.cache: Cache = original.cache if original else Cache(Path(config["cache_dir"]).expanduser())
         options = Options(config)
         self.seed, self.pdf_frames = options.encoder_seed, options.pdf_frames
         check_accelerator(config["accelerator"])
@@ -62,21 +66,31 @@ class EncoderStage:
             )
         if not issubclass(_kind("data", config["data"], FrameSource), RandomPlay):
             env_section["flicker"] = 0  # nothing is played
-        self.env = make_seeded(env_factory(env_section), self.seed)
+        self.env: FrameEnv = make_seeded(
+            env_factory(env_section), self.seed, original.spec if original else None
+        )
         self.source = factory("data", config["data"], FrameSource)()
-        self.spec = self.source.describe(self.env)
+        self.spec: ObservationSpec = self.source.describe(self.env)
         self.checkpoint = config["encoder"]["checkpoint"]
         n_train, n_test = self.source.n_frames(self.env), getattr(self.source, "test_frames", 0)
         sizes.check(needs := list(sizes.of_frames(self.spec, n_train, n_test, self.pdf_frames)))
-        self.encoder = self._load() if self.checkpoint else self._build()
-        self._new_objectives = attach_objectives(self.encoder, config)
+        self.encoder: Encoder
+        if original:
+            self.encoder = original.encoder
+            check_fit(self.encoder, self.spec, f"encoder={self.encoder.option}")
+            check_same_interface(original.env, self.env)
+        else:
+            self.encoder = self._load() if self.checkpoint else self._build()
+            self._new_objectives = attach_objectives(self.encoder, config)
         schedule = None if self.checkpoint else self._schedule(n_train)
         sizes.check([*needs, *sizes.of_encoding(self.spec, n_train, self.encoder.n_features, schedule)])
         self.atari_ari = None
         if protocol is not None:
             self.atari_ari = atari_ari.AtariAri(self.env, self.source, self.encoder, **protocol)
+        self.shifted = None if original else self._on_eval_env()
+        parts = objective_parts(config) | ({"eval_env": self.shifted.env} if self.shifted else {})
         self.user_files = UserFiles(
-            config | {"env": env_section}, env=self.env, encoder=self.encoder, **objective_parts(config)
+            config | {"env": env_section}, env=self.env, encoder=self.encoder, **parts
         )
         self.frames_key = {
             "env": fingerprint(env_section, _kind("env", env_section, FrameEnv)),
@@ -88,6 +102,7 @@ class EncoderStage:
             "content": self.source.fingerprint(),
             "seed": self.seed,
             "shape": self.spec.frame_shape,
+            "preprocessing": self.spec.to_plain()["preprocessing"],  # which an encoder may have chosen
         }
         # What the config names but does not hold.
         self.inputs = [self.frames_key["content"], self.checkpoint and file_digest(Path(self.checkpoint))]
@@ -108,16 +123,13 @@ class EncoderStage:
         folder, cached = self._entry("encoders", key, lambda empty: self._fill(RunFolder(empty), display))
         entry = RunFolder(folder)
         run.add_user_files(entry.user_files())
-        for file in folder.rglob("*"):
-            if file.is_file() and file.name not in (
-                MANIFEST,
-                entry.summary_file.name,
-                entry.user_files_file.name,
-            ):
-                copy = run.path / file.relative_to(folder)
-                copy.parent.mkdir(exist_ok=True)
-                with replacing(copy) as partial:
-                    shutil.copyfile(file, partial)
+        _copy_files(entry, run)
+        if self.shifted:  # an entry of its own, so that one fit serves every eval_env
+            fill = partial(self._fill_shifted, entry, display)
+            entry = RunFolder(
+                self.shifted._entry("encoders", [folder.name, self.shifted.frames_key], fill)[0]
+            )
+            _copy_files(entry, run)
         return {
             **entry.summary(),
             "encoder/cached": cached,
@@ -167,6 +179,38 @@ class EncoderStage:
                     split.test, encoded, derive_seed(self.seed, "probes"), advance
                 )
         return examination, summary
+
+    def examine_shifted(
+        self, split: Split, summary: dict[str, Any], display: Display
+    ) -> tuple[Examination, dict[str, Any]]:
+        """Score the probes of `split` on `eval_env`'s held-out frames. `summary` has their own scores."""
+        assert self.shifted
+        with display.stage("Frames of eval_env") as advance:
+            frames = self.shifted.load_frames(advance)
+        self.shifted.encoder = self.encoder
+        examination, scores = self.shifted.examine(Split(split.train, frames.test), display)
+        own = {key: value for key, value in summary.items() if key.startswith("probe/")}
+        return examination, {
+            **{key: value for key, value in summary.items() if key not in own},
+            **{key: value for key, value in scores.items() if key.startswith("probe/")},
+            **examination.refitted(frames.train),
+            **of_train_env({key: value for key, value in own.items() if "/train_r2/" not in key}),
+        }
+
+    def _on_eval_env(self) -> "EncoderStage | None":
+        """None unless `eval_env` changes the frames that score the probes."""
+        config, section = self.config, eval_section(self.config)
+        if not isinstance(self.source, RandomPlay | AllStates):
+            if "agent" not in config and (config["eval_env"] or isinstance(self.env, Distracted)):
+                raise IncompatibleError(
+                    f"data={config['data']['name']} plays no env, so env.distractors and eval_env would "
+                    "change nothing. Leave them out, or use data=random_play."
+                )
+            return None
+        if not config["eval_env"] or section == config["env"] | config["encoder_env"]:
+            return None
+        with naming_eval_env():
+            return EncoderStage(config | {"env": section, "encoder_env": {}}, self)
 
     def _entry(
         self,
@@ -235,12 +279,22 @@ class EncoderStage:
             write_losses(entry.losses_file, losses)
         examination, summary = self.examine(split, display)
         examination.statistics.save(entry.statistics_file)
-        board = self.env if isinstance(self.env, Board) and not isinstance(self.source, Recording) else None
-        examination.draw(entry.figures, board, losses, self.pdf_frames)
+        examination.draw(entry.figures, self._board(), losses, self.pdf_frames)
         times = {"collect": collected - started, "encoder_fit": fitted - collected}
         times["encoder_probes"] = time.perf_counter() - fitted
         seconds = {f"time/{name}_s": value for name, value in times.items()}
         entry.write_summary(summary | self._fit_summary(losses) | seconds)
+
+    def _fill_shifted(self, fitted: RunFolder, display: Display, empty: Path) -> None:
+        assert self.shifted
+        entry, self.encoder = RunFolder(empty), load_encoder(fitted.encoder_file)
+        split = self.load_frames(ignore_progress)
+        examination, summary = self.examine_shifted(split, fitted.summary(), display)
+        examination.draw(entry.figures, self.shifted._board(), {}, self.pdf_frames)
+        entry.write_summary(summary)
+
+    def _board(self) -> Board | None:
+        return self.env if isinstance(self.env, Board) and not isinstance(self.source, Recording) else None
 
     def _fit_summary(self, losses: Columns) -> dict[str, Any]:
         summary: dict[str, Any] = {}
@@ -261,6 +315,16 @@ class EncoderStage:
                 "Probe it on another recording, or end this one with frames that it has not seen."
             )
         return test
+
+
+def _copy_files(entry: RunFolder, run: RunFolder) -> None:
+    records = MANIFEST, entry.summary_file.name, entry.user_files_file.name
+    for file in entry.path.rglob("*"):
+        if file.is_file() and file.name not in records:
+            copy = run.path / file.relative_to(entry.path)
+            copy.parent.mkdir(exist_ok=True)
+            with replacing(copy) as unfinished:
+                shutil.copyfile(file, unfinished)
 
 
 def _kind(group: str, section: Config, base: type) -> type:

@@ -14,6 +14,7 @@ from srl.core.progress import Advance
 from srl.encoders.files import save_encoder
 from srl.evaluation import probes
 from srl.evaluation.agent_play import AgentPlay
+from srl.experiments.eval_env import of_train_env
 from srl.experiments.refitting import Refitter
 from srl.features.task import FeatureTask
 from srl.reporting.agent_figures import encoder_losses_figure
@@ -53,24 +54,41 @@ class EncoderUpdates:
             write_csv(run.update_losses_file, as_columns(self.rows))
 
     def conclude(
-        self, run: RunFolder, frames: int | None, model: str, seed: int, advance: Advance
+        self,
+        run: RunFolder,
+        eval_task: FeatureTask,
+        frames: int | None,
+        model: str,
+        seed: int,
+        advance: Advance,
     ) -> dict[str, Any]:
-        """Probe the final encoder on new episodes of the agent's own."""
+        """Probe the final encoder on new episodes of the agent's own. They are scored on `eval_task`'s."""
         if self.rows:
             save(encoder_losses_figure(as_columns(self.rows)), run.figures / "encoder_updates.png")
         summary: dict[str, Any] = {"train/refits": self.refitter.refits} if self.refitter else {}
-        source = AgentPlay(self.agent, frames=min(frames or MOST_PROBED_FRAMES, MOST_PROBED_FRAMES))
-        with tempfile.TemporaryDirectory() as folder, closing(self.task.make_env()) as env:
+        count = min(frames or MOST_PROBED_FRAMES, MOST_PROBED_FRAMES)
+        try:
+            train, test = self._samples(self.task, count, seed, advance)
+            shifted = None if eval_task is self.task else self._samples(eval_task, count, seed, advance)[1]
+        except UserError:  # a policy that never changes the picture leaves nothing to probe
+            return summary
+
+        def scores(held_out: probes.Sample) -> dict[str, float]:
+            results, _ = probes.probe_factors(train, held_out, self.task.env.observed.factor_names, model)
+            return {f"probe/final_r2/{name}": probe.r2 for name, probe in results.items()}
+
+        summary["encoder/final_effective_rank"] = probes.effective_rank(test.features)
+        return summary | (scores(shifted) | of_train_env(scores(test)) if shifted else scores(test))
+
+    def _samples(self, task: FeatureTask, frames: int, seed: int, advance: Advance) -> list[probes.Sample]:
+        """To fit on, and held out."""
+        source = AgentPlay(self.agent, frames=frames)
+        source.task = task
+        with tempfile.TemporaryDirectory() as folder, closing(task.make_env()) as env:
 
             def store(fill: Callable[[Path], None]) -> Path:
                 fill(Path(folder))
                 return Path(folder)
 
-            try:
-                split = source.load(env, seed, store, advance)
-            except UserError:  # a policy that never changes the picture leaves nothing to probe
-                return summary
-            train, test = (probes.Sample.of(self.task.encoder, part) for part in (split.train, split.test))
-        results, _ = probes.probe_factors(train, test, env.observed.factor_names, model)
-        summary["encoder/final_effective_rank"] = probes.effective_rank(test.features)
-        return summary | {f"probe/final_r2/{name}": probe.r2 for name, probe in results.items()}
+            split = source.load(env, seed, store, advance)
+            return [probes.Sample.of(task.encoder, part) for part in (split.train, split.test)]

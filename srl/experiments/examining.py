@@ -7,7 +7,7 @@ import numpy as np
 
 from srl.core.errors import UserError
 from srl.core.observations import ObservationSpec
-from srl.data.frames import Split
+from srl.data.frames import FrameSet, Split
 from srl.encoders.base import Encoder
 from srl.encoders.fit_log import Columns
 from srl.envs.grids import Board
@@ -22,7 +22,7 @@ class Examination:
         self, encoder: Encoder, split: Split, spec: ObservationSpec, model: str, encoded: np.ndarray | None
     ) -> None:
         """`encoded` is the features of all the held-out frames, if the caller has them."""
-        self.encoder, self.split, self.spec = encoder, split, spec
+        self.encoder, self.split, self.spec, self.model = encoder, split, spec, model
         train = probes.Sample.of(encoder, split.train)
         if not np.isfinite(train.features).all():
             raise UserError(f"encoder={encoder.option} gives features that are NaN or infinite.")
@@ -47,6 +47,12 @@ class Examination:
             "probe/knn_mse": probes.knn_mse(test),
         }
         return {key: value for key, value in summary.items() if value is not None}
+
+    def refitted(self, frames: FrameSet) -> dict[str, float]:
+        """The scores of probes that are fitted on these frames instead."""
+        train = probes.Sample.of(self.encoder, frames)
+        positions, _ = probes.probe_factors(train, self.test, self.spec.factor_names, self.model)
+        return {f"probe/refit_r2/{name}": probe.r2 for name, probe in positions.items()}
 
     def draw(self, folder: Path, board: Board | None, losses: Columns, pdf_frames: int) -> None:
         from srl.reporting import encoder_figures

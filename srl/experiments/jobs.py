@@ -67,12 +67,16 @@ def job_config(composed: DictConfig, overrides: Sequence[str]) -> Config:
 
 def _check_before_torch(config: Config, overrides: Sequence[str]) -> None:
     """`Experiment` checks all this too, but only after seconds of imports."""
+    from srl.experiments.eval_env import eval_section, naming_eval_env
     from srl.experiments.options import Options
     from srl.experiments.parts import env_factory
 
     Options(config)
     if any(split_override(word)[0].startswith("env.") for word in overrides):
         env_factory(config["env"])().close()
+    if (section := eval_section(config)) != config["env"]:
+        with naming_eval_env():
+            env_factory(section)
 
 
 def _run_alone(config: Config, output: Path, overrides: Sequence[str]) -> None:

@@ -24,7 +24,8 @@ from srl.experiments.jobs import job_config
 from srl.runs.configs import Config, flatten
 
 GROUPS = ("env", "data", "encoder", "agent", "probe", "settings")
-OPEN_SECTIONS = ("env", "data", "encoder", "agent", "encoder_env")  # their constructors check their keys
+# Their constructors check their keys.
+OPEN_SECTIONS = ("env", "data", "encoder", "agent", "encoder_env", "eval_env")
 GYM_ID = re.compile(r".*(-v\d+|[:/].*)")
 
 

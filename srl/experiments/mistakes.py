@@ -32,6 +32,8 @@ def explain(error: BaseException, job: str = "") -> str:
         keys = (str(key) for key in cause.parent_node if key not in ("hydra", "default_budget", "rules"))
         key, choices = unknown[1], offer(str(cause.key), keys)
         group = key.partition(".")[0]
+        if group in ("encoder_env", "eval_env"):
+            return f"A key of {group} needs a + before it, as in +{key}=."
         if group not in ("agent", "data", "encoder", "env"):
             return f"There is no key {key}. {choices}"
         if job:

@@ -13,6 +13,7 @@ import srl
 from srl.core import checks
 from srl.core.errors import UserError
 from srl.envs.base import FrameEnv
+from srl.envs.distractors import Distracted, Distractors
 from srl.envs.flicker import Flickering
 from srl.envs.games import EnvFactory
 from srl.experiments.loads import watch_opens
@@ -63,8 +64,14 @@ def env_factory(section: Config) -> EnvFactory:
     """With the keys that any env takes."""
     own = dict(section)
     chance = checks.fraction("env.flicker", own.pop("flicker", 0))
-    make = factory("env", own, FrameEnv)
-    return (lambda: Flickering(make(), chance)) if chance else make
+    distractors = Distractors(own.pop("distractors", None), own.pop("distractor_strength", 1))
+    make_bare = factory("env", own, FrameEnv)
+
+    def make() -> FrameEnv:
+        env = Distracted(make_bare(), distractors) if distractors else make_bare()
+        return Flickering(env, chance) if chance else env
+
+    return make
 
 
 def check_keys(group: str, arguments: Config, kind: type) -> None:

@@ -20,8 +20,9 @@ from srl.reporting.terminal import format_value
 
 # The numbers of a summary, and the means that a report adds. A * is a name that only a run can tell.
 ENCODER_METRICS = (
-    *(f"probe/mean_{kind}" for kind in ("r2", "train_r2", "final_r2")),
-    *(f"probe/{kind}/*" for kind in ("r2", "train_r2", "final_r2", "velocity_r2", "f1_*")),
+    *(f"probe/mean_{kind}" for kind in ("r2", "train_r2", "final_r2", "refit_r2")),
+    *(f"probe/{kind}/*" for kind in ("r2", "train_r2", "final_r2", "refit_r2", "velocity_r2", "f1_*")),
+    "probe/train_env/*",
     *(f"probe/{name}" for name in ("gtc", "knn_mse", "f1")),
     "encoder/*",
     "time/*",
@@ -29,6 +30,7 @@ ENCODER_METRICS = (
 AGENT_METRICS = (
     *(f"eval/{name}" for name in ("return", "normalised", "success_rate", "steps_over_optimal")),
     *(f"eval/{name}" for name in ("return_std", "cut_episodes")),
+    *(f"eval/train_env/{name}" for name in ("return", "normalised", "success_rate")),
     *(f"train/{name}" for name in ("mean_return", "return", "success_rate", "first_win_episode")),
     *(f"train/{name}" for name in ("episodes", "env_steps", "cut_episodes")),
 )

@@ -1,5 +1,6 @@
 """An env behind a representation: all that an agent is given."""
 
+import copy
 import hashlib
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -37,12 +38,11 @@ class FeatureTask:
         **options: Any,
     ) -> None:
         """`options` go to `FeatureMap`. With `overlap`, a slow env steps while the agent learns."""
-        self.make_env, self.env, self.joint = make_env, make_env(), joint or JointOptions()
+        self.joint = joint or JointOptions()
+        self._take_env(make_env, encoder.reads)
         self.overlap = overlap and self.env.slow_to_step
         self.n_actions, self.continuous = self.env.n_actions, self.env.observed.continuous
         self.action_type = self.env.observed.action_type
-        self.table: TransitionTable | None = self.env.table if isinstance(self.env, FiniteEnv) else None
-        self.channel: Channel = "state" if self.table else encoder.reads
         self.witness: Callable[[Round], None] | None = None  # sees every round of training
         self.representation = self._represent(encoder, statistics, update, options)
         features, self.front = self.representation.features, self.representation.front
@@ -63,8 +63,23 @@ class FeatureTask:
 
     def replace_encoder(self, encoder: Encoder, alignment: Alignment | None) -> None:
         self.representation.encoder, self.representation.alignment = encoder, alignment
+        self.forget_codes()
+
+    def forget_codes(self) -> None:
         for name in ("_codes", "_feature_table"):
             vars(self).pop(name, None)
+
+    def on(self, make_env: EnvFactory) -> "FeatureTask":
+        """The same representation on another env. After `replace_encoder` here, call its `forget_codes`."""
+        by_state = isinstance(self.representation, Indicators)
+        if by_state and self.encoder.reads == "frames":
+            raise IncompatibleError(
+                "A table has no rows for frames that it never saw. Use agent=linear_q or dqn."
+            )
+        other = copy.copy(self)
+        other._take_env(make_env, "state" if by_state else self.encoder.reads)
+        other.forget_codes()
+        return other
 
     def coder(self, n_games: int) -> Coder:
         """A function from what `games` show to codes."""
@@ -90,6 +105,11 @@ class FeatureTask:
         """Each state's feature vector, if the env is finite and features depend on the state alone."""
         return None if self.table is None or self.features.depth > 1 else self._feature_table
 
+    def _take_env(self, make_env: EnvFactory, reads: Channel) -> None:
+        self.make_env, self.env = make_env, make_env()
+        self.table: TransitionTable | None = self.env.table if isinstance(self.env, FiniteEnv) else None
+        self.channel: Channel = "state" if self.table else reads
+
     def _represent(
         self, encoder: Encoder, statistics: Statistics, update: str, options: dict[str, Any]
     ) -> Representation:
@@ -100,7 +120,7 @@ class FeatureTask:
             return own
         if self.table is None:
             raise IncompatibleError(
-                "Outside the board games, a table needs countable states and encoder=one_hot. "
+                "Outside the plain board games, a table needs countable states and encoder=one_hot. "
                 "Use that, or agent=linear_q or dqn."
             )
         if update != "frozen":

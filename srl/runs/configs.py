@@ -49,7 +49,8 @@ def foreign_modules(config: Config) -> set[str]:
     """The modules outside srl that building this config would import."""
     values = flatten(config)
     modules = {str(target).rpartition(".")[0] for key, target in values.items() if key.endswith("_target_")}
-    modules |= {str(values.get(key, "")).rpartition(":")[0] for key in ("env.id", "encoder_env.id")}
+    ids = (values.get(f"{section}.id", "") for section in ("env", "encoder_env", "eval_env"))
+    modules |= {str(name).rpartition(":")[0] for name in ids}
     return {module for module in modules if module and module.split(".")[0] != "srl"}
 
 

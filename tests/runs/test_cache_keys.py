@@ -60,7 +60,7 @@ def other_values(value):
         return [value[::-1], [*value[:-1], *other_values(value[-1])[:1]], value * 2] if value else [[1]]
     if isinstance(value, dict):
         return [value | {"maps": 3}]
-    words = ["relu", "sigmoid", "linear", "ridge", "point", [{"outputs": 64}]]
+    words = ["relu", "sigmoid", "linear", "ridge", "point", "shapes", [{"outputs": 64}]]
     return [*words, 1, 2, 16, 0.5, [3, 1], True]
 
 

@@ -17,7 +17,7 @@ FOLLOWS_SEED = "seed"
 # These say what encoder and agent see of a Gymnasium env, and leave its task the same.
 GYM_VIEW_KEYS = ("frames", "size", "grey", "factors", "extras", "action_mask", "adapter_version")
 SYSTEMS = "systems"  # stands for the agent where each row has its own
-SHARED_BY_SYSTEMS = ("env.", "eval.", "budget.", "data.frames", "encoder.name")
+SHARED_BY_SYSTEMS = ("env.", "eval_env.", "eval.", "budget.", "data.frames", "encoder.name")
 Setup = dict[str, str]  # the keys that decide what a run learns, with their values as text
 Item = TypeVar("Item")
 natural_order = natsort_keygen(alg=ns.FLOAT)  # scae4 before scae10, and lr=0.05 before lr=0.1
@@ -82,7 +82,8 @@ def find_conditions(runs: Sequence[Run]) -> list[Condition]:
     # Older runs lack env.cut_at, so it makes another env only where runs set it differently.
     cuts = {setup["env.cut_at"] for setup in setups.values() if "env.cut_at" in setup}
     envs = {run: _task(setup, keeps_cut=len(cuts) > 1) for run, setup in setups.items()}
-    env_labels = _labels(envs, "name", {key.removeprefix("env.") for key in overridden})
+    names = _labels(envs, "name", {key.removeprefix("env.") for key in overridden})
+    env_labels = {run: " ".join([names[run], *eval_env_words(setup)]) for run, setup in setups.items()}
     conditions = []
     cells = group(setups, lambda run: (env_labels[run], setups[run].get("agent.name", "")))
     for (env, agent), members in cells.items():
@@ -107,6 +108,12 @@ def as_systems(conditions: Sequence[Condition]) -> Sequence[Condition]:
         )
         for c in conditions
     ]
+
+
+def eval_env_words(setup: Setup) -> list[str]:
+    """How evaluation differs from training. Scores mean something else then, so an env's label says it."""
+    changes = sorted(item for item in setup.items() if item[0].startswith("eval_env."))
+    return [f"{key}={value}" for key, value in changes if setup.get(key.removeprefix("eval_")) != value]
 
 
 def _setup(run: Run) -> Setup:

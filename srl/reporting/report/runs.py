@@ -22,7 +22,19 @@ PROBE = "probe/mean_r2"
 TRAIN_PROBE = "probe/mean_train_r2"
 FINAL_PROBE = "probe/mean_final_r2"
 MEAN_RETURN = "train/mean_return"
-PROBE_MEANS = {PROBE: "probe/r2/", TRAIN_PROBE: "probe/train_r2/", FINAL_PROBE: "probe/final_r2/"}
+REFIT_PROBE = "probe/mean_refit_r2"
+TRAIN_ENV_KEYS = {key: key.replace("/", "/train_env/") for key in (PROBE, FINAL_PROBE, "eval/return")}
+PROBE_MEANS = {
+    mean: mean.replace("mean_", "") + "/"
+    for mean in (
+        PROBE,
+        TRAIN_PROBE,
+        FINAL_PROBE,
+        REFIT_PROBE,
+        TRAIN_ENV_KEYS[PROBE],
+        TRAIN_ENV_KEYS[FINAL_PROBE],
+    )
+}
 Columns = dict[str, np.ndarray]
 
 

@@ -78,7 +78,7 @@ def env_tables(env: str, conditions: Sequence[Condition], scores: Scores) -> Ite
         values = {c: scores[c][key].value for c in learners if key in scores[c]}
         if not values:
             continue
-        decimals = _decimals(list(values.values()))
+        decimals = decimals_for(list(values.values()))
         cells: dict[tuple[str, str], Cell] = {}
         for column in columns.values():
             rivals = {round(values[c], decimals) for c in column if c in values}
@@ -97,7 +97,7 @@ def env_tables(env: str, conditions: Sequence[Condition], scores: Scores) -> Ite
         yield _cost_table(env, agent, members)
 
 
-def _decimals(values: Sequence[float]) -> int:
+def decimals_for(values: Sequence[float]) -> int:
     """Enough for three figures of a typical value, and the same throughout a table."""
     typical = float(interquartile_mean([abs(value) for value in values]))
     return min(6, max(0, 2 - math.floor(math.log10(typical)))) if typical else 2

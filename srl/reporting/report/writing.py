@@ -17,6 +17,7 @@ from srl.reporting.report.charts import env_charts
 from srl.reporting.report.conditions import SYSTEMS, as_systems, as_text, find_conditions, group
 from srl.reporting.report.differences import extras_notes
 from srl.reporting.report.files import PAGE, RESULTS, ReportFiles
+from srl.reporting.report.generalisation import generalisation_tables
 from srl.reporting.report.latex import to_latex
 from srl.reporting.report.overview import find_overviews
 from srl.reporting.report.overview_tables import overview_tables, subject
@@ -71,7 +72,12 @@ def write_report(folders: Sequence[Path]) -> Report:
         )
         for overview, verdict in zip(overviews, verdicts.values(), strict=True)
     ] + [
-        Section(env, list(env_tables(env, own, scores)), list(env_charts(env, own)), extras_notes(own))
+        Section(
+            env,
+            [*generalisation_tables(env, own, conditions), *env_tables(env, own, scores)],
+            list(env_charts(env, own)),
+            extras_notes(own),
+        )
         for env, own in group(conditions, lambda condition: condition.env).items()
     ]
     charts = [chart for section in sections for chart in section.charts]
