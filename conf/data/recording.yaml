@@ -9,3 +9,5 @@ test_fraction: 0.2
 key: null
 decimal: null
 label_gaps: false
+actions: null
+rewards: null

@@ -24,6 +24,7 @@ ADDED_KEYS: dict[str, dict[str, Any]] = {
         "joint.shift": 0,
     },
     "data=RandomPlay": {"data.longest_hold": 1},
+    "data=Recording": {"data.actions": None, "data.rewards": None},
     "encoder=SlowFeatures": {"encoder.equal_steps": False},
     "agent=LinearLearner": {"agent.lr_final": 1.0},
     "env=GymEnv": {

@@ -35,4 +35,5 @@ def unseen(split: Split, fitted_on: np.ndarray) -> FrameSet:
     width = 2 * gap_after(len(fitted_on)) + 1
     rows = np.flatnonzero(~np.concatenate([maximum_filter1d(episode, width) for episode in episodes]))
     first = test.first[rows] | (np.diff(rows, prepend=-2) > 1)
-    return FrameSet(DrawnFrames(test.frames.__getitem__, rows), first, test.factors[rows])
+    actions = None if test.actions is None else test.actions[rows]
+    return FrameSet(DrawnFrames(test.frames.__getitem__, rows), first, test.factors[rows], actions=actions)

@@ -43,7 +43,7 @@ def no_windows(length: int) -> IncompatibleError:
 
 @dataclass(frozen=True, eq=False)
 class Episodes:
-    """Experience laid end to end. A recording has no actions or rewards, and gives zeros for them."""
+    """Experience laid end to end. Where there are no actions or rewards, it gives zeros for them."""
 
     frames: Frames
     first: np.ndarray

@@ -10,7 +10,8 @@ import numpy as np
 from srl.core.errors import UserError
 from srl.core.geometry import Pair
 from srl.core.observations import ObservationSpec
-from srl.data.recording.source import MIN_FRAMES, Recording, hold_out, thin
+from srl.data.offline import MIN_FRAMES, hold_out, thin
+from srl.data.recording.source import Recording
 from srl.data.sources import FrameSource
 from srl.designer.export import Settings, overrides
 from srl.designer.sources import Source

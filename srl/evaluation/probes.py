@@ -67,8 +67,8 @@ def probe_factors(
     if not names:
         return {}, {}
     fit = fit_linear(train.features, train.factors, model)
-    positions = _score(names, train.factors, test.factors, _predict(fit, test.features))
-    for name, own in _score(names, train.factors, train.factors, _predict(fit, train.features)).items():
+    positions = score(names, train.factors, test.factors, predict(fit, test.features))
+    for name, own in score(names, train.factors, train.factors, predict(fit, train.features)).items():
         if name in positions:
             positions[name] = replace(positions[name], train_r2=own.r2)
     if min(train.follows.sum(), test.follows.sum()) < MIN_PROBE_ROWS:
@@ -77,20 +77,20 @@ def probe_factors(
     def stacked(sample: Sample) -> np.ndarray:
         # Twice the width would cost several times the first fit, so wide features go through its read-outs.
         wide = sample.features.shape[1] > MAX_STACKED_FEATURES
-        values = _predict(fit, sample.features) if wide else sample.features
+        values = predict(fit, sample.features) if wide else sample.features
         return np.hstack([values[sample.follows], _changes(values, sample.follows)])
 
     moves, held_out = _velocities(train, test)
-    predicted = _predict(fit_linear(stacked(train), moves, model), stacked(test))
-    return positions, _score(names, moves, held_out, predicted)
+    predicted = predict(fit_linear(stacked(train), moves, model), stacked(test))
+    return positions, score(names, moves, held_out, predicted)
 
 
-def _predict(fit: Fit, features: np.ndarray) -> np.ndarray:
+def predict(fit: Fit, features: np.ndarray) -> np.ndarray:
     weights, intercepts = fit
     return features @ weights + intercepts
 
 
-def _score(
+def score(
     names: Sequence[str], fitted: np.ndarray, held_out: np.ndarray, predictions: np.ndarray
 ) -> dict[str, Probe]:
     probes = {}

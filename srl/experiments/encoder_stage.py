@@ -19,7 +19,7 @@ from srl.core.seeds import derive_seed, seed_globals
 from srl.data import overlap
 from srl.data.datamodule import Schedule
 from srl.data.frames import FrameSet, Split
-from srl.data.recording.source import Recording
+from srl.data.offline import OfflineSource
 from srl.data.sources import AllStates, FrameSource, RandomPlay
 from srl.data.steps import no_windows
 from srl.data.trainer import check_accelerator, seed_torch
@@ -32,6 +32,7 @@ from srl.envs.base import FrameEnv, make_seeded
 from srl.envs.distractors import Distracted
 from srl.envs.grids import Board
 from srl.evaluation import atari_ari, probes
+from srl.evaluation.actions import probe_actions
 from srl.evaluation.agent_play import AgentPlay
 from srl.experiments import sizes
 from srl.experiments.eval_env import check_same_interface, eval_section, naming_eval_env, of_train_env
@@ -156,7 +157,7 @@ class EncoderStage:
             if isinstance(self.encoder, ObjectiveEncoder):
                 self.encoder.prepare_objectives(split.train.frames, self._new_objectives)
             return {}
-        if isinstance(self.source, Recording):  # an env's held-out episodes are played anew
+        if isinstance(self.source, OfflineSource):  # an env's held-out episodes are played anew
             self.encoder.frame_hashes = overlap.frame_hashes(split.train.frames)
         with display.stage("Fitting the encoder") as advance:
             train, held_out = (part.episodes(self.encoder.reads) for part in (split.train, split.test))
@@ -166,13 +167,17 @@ class EncoderStage:
     def examine(self, split: Split, display: Display) -> tuple[Examination, dict[str, Any]]:
         """With the summary of all that the probes say."""
         encoded, more = None, {}
-        if self.checkpoint and isinstance(self.source, Recording) and len(self.encoder.frame_hashes):
+        if self.checkpoint and isinstance(self.source, OfflineSource) and len(self.encoder.frame_hashes):
             test = self._unseen(split)
             split, more = Split(split.train, test), {"probe/frames_left_out": len(split.test) - len(test)}
         if self.atari_ari:
             encoded = self.encoder.encode(split.test.channel(self.encoder.reads))
         examination = Examination(self.encoder, split, self.spec, self.config["probe"]["model"], encoded)
         summary = examination.summary() | more
+        if isinstance(self.source, OfflineSource) and self.spec.n_actions:
+            summary |= probe_actions(
+                examination.train, examination.test, split, self.config["probe"]["model"]
+            )
         if self.atari_ari and encoded is not None:
             with display.stage("AtariARI's probes") as advance:
                 summary |= self.atari_ari.score(
@@ -294,7 +299,7 @@ class EncoderStage:
         entry.write_summary(summary)
 
     def _board(self) -> Board | None:
-        return self.env if isinstance(self.env, Board) and not isinstance(self.source, Recording) else None
+        return self.env if isinstance(self.env, Board) and not isinstance(self.source, OfflineSource) else None
 
     def _fit_summary(self, losses: Columns) -> dict[str, Any]:
         summary: dict[str, Any] = {}

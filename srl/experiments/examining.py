@@ -27,7 +27,7 @@ class Examination:
         if not np.isfinite(train.features).all():
             raise UserError(f"encoder={encoder.option} gives features that are NaN or infinite.")
         self.statistics = Statistics.of(train.features)
-        self.test = probes.Sample.of(encoder, split.test, encoded)
+        self.train, self.test = train, probes.Sample.of(encoder, split.test, encoded)
         self.positions, self.velocities = probes.probe_factors(train, self.test, spec.factor_names, model)
 
     def summary(self) -> dict[str, Any]:

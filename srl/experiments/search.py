@@ -24,6 +24,7 @@ ENCODER_METRICS = (
     *(f"probe/{kind}/*" for kind in ("r2", "train_r2", "final_r2", "refit_r2", "velocity_r2", "f1_*")),
     "probe/train_env/*",
     *(f"probe/{name}" for name in ("gtc", "knn_mse", "f1")),
+    *(f"probe/action_{kind}{view}" for kind in ("r2", "accuracy") for view in ("", "_one_frame")),
     "encoder/*",
     "time/*",
 )

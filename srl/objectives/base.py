@@ -52,7 +52,7 @@ class Objective(nn.Module):
         if self.spec.n_actions is None:
             raise IncompatibleError(
                 "It learns from actions and rewards, and these frames have none. "
-                "Use data=random_play with data.every=1."
+                "Use data=random_play, or a dataset or labels with actions, at data.every=1."
             )
         self.needs_actions = True
         return self.spec.n_actions

@@ -80,7 +80,7 @@ def print_result(title: str, summary: Mapping[str, Any], folder: Path) -> None:
 
 def headline(outcome: Mapping[str, Any]) -> str:
     """A job's error, or else its main figures."""
-    probes = [key for key in outcome if key.startswith("probe/r2/") or key == "probe/f1"]
+    probes = [key for key in outcome if key.startswith(("probe/r2/", "probe/action_")) or key == "probe/f1"]
     keys = [key for key in RETURNS if key in outcome] or probes
     return outcome.get("error") or ", ".join(f"{key} {format_value(outcome[key])}" for key in keys)
 

@@ -72,8 +72,8 @@ def seedless(flat: Config) -> Config:
         for key, value in flat.items()
         if key not in ("seed", "encoder.seed", *CURVE_KEYS) and key.split(".")[0] not in idle
     }
-    if flat.get("data.name") == "recording" and "agent.name" not in flat:
-        shared["env.name"] = "recording"  # no env takes part
+    if flat.get("data.name") in ("recording", "minari", "lerobot") and "agent.name" not in flat:
+        shared["env.name"] = flat["data.name"]  # no env takes part
     return shared
 
 

@@ -10,8 +10,9 @@ from PIL import Image
 import srl
 from srl.core.errors import UserError
 from srl.data import digests
+from srl.data.offline import hold_out
 from srl.data.recording import footage
-from srl.data.recording.source import Recording, hold_out
+from srl.data.recording.source import Recording
 
 
 def moving_square(n_frames):

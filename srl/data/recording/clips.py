@@ -1,9 +1,10 @@
 """One file of a recording: what its header says, and its frames, one at a time and upright."""
 
+import io
 import math
 import re
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -62,7 +63,7 @@ def reading(path: Path) -> Iterator[None]:
         raise UserError(f"{path} does not exist.") from error
     except Exception as error:  # a damaged file can raise nearly anything
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
-        raise UserError(f"{path} is damaged or cannot be read ({cause}). Export it again.") from error
+        raise UserError(f"{path} is damaged or cannot be read ({cause}). Copy or export it again.") from error
 
 
 def open_clip(path: Path, key: str | None) -> Clip:
@@ -80,7 +81,7 @@ def _image_clip(path: Path) -> Clip:
         kind, mode = "still" if n_frames == 1 else "pages", _mode(image)
         size, channels = image.size if _orientation(image) > 4 else image.size[::-1], Image.getmodebands(mode)
         if channels > 2 and n_frames == 1 and re.search(";16[BLN]", str(image.tile)):
-            return Clip(path, kind, 1, size, channels, True, _decode_video)  # Pillow drops the low byte
+            return Clip(path, kind, 1, size, channels, True, decode_video)  # Pillow drops the low byte
         return Clip(path, kind, n_frames, size, channels, mode[0] in DEEP_MODES, _decode_image)
 
 
@@ -110,6 +111,12 @@ def _decode_image(path: Path) -> Iterator[np.ndarray]:
             yield _upright(pixels, code > 4, code in (3, 4, 7, 8), code in (2, 3, 6, 7))
 
 
+def decode_picture(content: bytes) -> np.ndarray:
+    """An image that is stored inside another file."""
+    with Image.open(io.BytesIO(content), formats=("PNG", "JPEG", "TIFF", "WEBP")) as image:
+        return np.asarray(image.convert(_mode(image)))
+
+
 def _open_video(path: Path) -> Any:
     import av
 
@@ -120,7 +127,7 @@ def _open_video(path: Path) -> Any:
 def _video_clip(path: Path) -> Clip:
     """Counts packets, which is quick, because many containers state no count or a wrong one."""
     with _open_video(path) as container:
-        if not container.streams.video or (first := next(_decode_video(path), None)) is None:
+        if not container.streams.video or (first := next(decode_video(path), None)) is None:
             raise ValueError("it holds no video")
         stream, n_frames, seconds = container.streams.video[0], 0, 0.0
         for packet in container.demux():
@@ -131,13 +138,14 @@ def _video_clip(path: Path) -> Clip:
         stated = (container.duration or 0) / 1e6
         if seconds < 0.9 * stated - 1 / (stream.average_rate or 1):
             raise ValueError(f"it ends after {seconds:.1f} of its {stated:.1f} seconds")
-    return Clip(path, "video", n_frames, first.shape[:2], first.shape[2], first.itemsize > 1, _decode_video)
+    return Clip(path, "video", n_frames, first.shape[:2], first.shape[2], first.itemsize > 1, decode_video)
 
 
-def _decode_video(path: Path) -> Iterator[np.ndarray]:
+def decode_video(path: Path, choose: Callable[[Any], Iterable[Any]] = iter) -> Iterator[np.ndarray]:
+    """`choose` picks from PyAV's frames."""
     with _open_video(path) as container:
         form, (a, b, c, d) = None, (1, 0, 0, 1)
-        for frame in container.decode(video=0):
+        for frame in choose(container.decode(video=0)):
             if form is None:
                 parts = frame.format.components
                 alpha = frame.format.has_palette or parts[-1].is_alpha

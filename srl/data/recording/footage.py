@@ -1,8 +1,8 @@
-"""All the files of a recording, in order, as one run of frames with episode boundaries."""
+"""Clips laid end to end, and the files of a recording in order as such clips."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from decimal import Decimal
 from itertools import compress
 from pathlib import Path
@@ -55,29 +55,12 @@ def _check_alike(first: Clip, other: Clip) -> None:
         )
 
 
-class Footage:
-    """A take is a file of many frames, or the single frames that share a folder. Each starts an episode."""
+class Clips:
+    """One run of frames. `first` is true where an episode starts."""
 
-    def __init__(self, path: Path, key: str | None = None) -> None:
-        if not path.exists():
-            raise UserError(f"data.path={path} does not exist.")
-        self.clips: list[Clip] = []
-        self.takes: Counter[Path] = Counter()  # the frames in each
-        starts, count = [], 0
-        for file in _walk(path) if path.is_dir() else [path] * (path.suffix.lower() in SUFFIXES):
-            self.clips.append(clip := open_clip(file, key))
-            check_raw_size(file, clip.size)
-            _check_alike(self.clips[0], clip)
-            take = file.parent if clip.n_frames == 1 else file
-            if take not in self.takes:
-                starts += [count + start for start in clip.starts]
-            self.takes[take] += clip.n_frames
-            if (count := count + clip.n_frames) > MAX_FRAMES:
-                raise UserError(f"{path} has {count:,} frames, and the limit is {MAX_FRAMES:,}. Cut it.")
-        if not count:
-            raise UserError(f"data.path={path} holds no frames. It can read {', '.join(SUFFIXES)}.")
-        self.size, self.colour = self.clips[0].size, any(clip.channels > 2 for clip in self.clips)
-        self.first = np.isin(np.arange(count), starts)
+    def __init__(self, clips: Sequence[Clip], first: np.ndarray) -> None:
+        self.clips, self.first = clips, first
+        self.size, self.colour = clips[0].size, any(clip.channels > 2 for clip in clips)
 
     def __len__(self) -> int:
         return len(self.first)
@@ -98,3 +81,27 @@ class Footage:
         for clip in self.clips:
             chosen = wanted[end : (end := end + clip.n_frames)]
             yield from compress(clip.frames(), chosen) if chosen.any() else ()
+
+
+class Footage(Clips):
+    """A take is a file of many frames, or the single frames that share a folder. Each starts an episode."""
+
+    def __init__(self, path: Path, key: str | None = None) -> None:
+        if not path.exists():
+            raise UserError(f"data.path={path} does not exist.")
+        clips: list[Clip] = []
+        self.takes: Counter[Path] = Counter()  # the frames in each
+        starts, count = [], 0
+        for file in _walk(path) if path.is_dir() else [path] * (path.suffix.lower() in SUFFIXES):
+            clips.append(clip := open_clip(file, key))
+            check_raw_size(file, clip.size)
+            _check_alike(clips[0], clip)
+            take = file.parent if clip.n_frames == 1 else file
+            if take not in self.takes:
+                starts += [count + start for start in clip.starts]
+            self.takes[take] += clip.n_frames
+            if (count := count + clip.n_frames) > MAX_FRAMES:
+                raise UserError(f"{path} has {count:,} frames, and the limit is {MAX_FRAMES:,}. Cut it.")
+        if not count:
+            raise UserError(f"data.path={path} holds no frames. It can read {', '.join(SUFFIXES)}.")
+        super().__init__(clips, np.isin(np.arange(count), starts))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from natsort import natsorted
 
+from srl.core.checks import offer
 from srl.core.errors import UserError
 from srl.data.recording.clips import IMAGES
 from srl.data.recording.table import MISSING, UNIT, is_number, number, read_table
@@ -32,6 +33,7 @@ class Labels(NamedTuple):
     values: np.ndarray  # float64 (frames, factors), NaN where undefined
     first: np.ndarray  # true where an episode starts
     skipped: list[str]  # each other column, with the reason
+    named: dict[str, np.ndarray]  # (frames, columns), for each key that named columns
 
 
 def read_labels(
@@ -41,8 +43,9 @@ def read_labels(
     decimal: str | None = None,
     gaps: bool = False,
     takes: Takes | None = None,
+    named: Mapping[str, Sequence[str]] | None = None,
 ) -> Labels:
-    """With `gaps`, an empty cell is an undefined factor."""
+    """With `gaps`, an empty cell is an undefined factor. Columns that are `named` are no factors."""
     table = read_table(path)
     if not gaps or len(table) != n_frames:  # else an empty row is a frame with no factor, as pandas writes it
         table = table[table.ne("").any(axis=1)]
@@ -55,7 +58,10 @@ def read_labels(
             f"{f'Line {wordy[0]} holds no number. ' if wordy else ''}Give one row for each frame."
         )
     numbers = table.map(number, decimal=decimal or _decimal_mark(path, table))
-    roles = np.array([_role(name, cells) for name, cells in table.items()])
+    apart = {key: _named(path, key, names, table, numbers) for key, names in (named or {}).items() if names}
+    others = ~table.columns.isin([name for columns in apart.values() for name in columns])
+    table, numbers = table.loc[:, others], numbers.loc[:, others]
+    roles = np.array([_role(name, cells) for name, cells in table.items()], str)
     episodes = table.loc[:, roles == "episodes"].assign(fallback="").iloc[:, 0]
     episodes = episodes.mask(episodes == "").ffill().fillna("")  # a merged cell names its episode once
     # Time may start again with no sign of an episode, so it orders only rows that are plainly out of order.
@@ -69,14 +75,42 @@ def read_labels(
     numbers, first = numbers.loc[lines], episodes[lines].ne(episodes[lines].shift()).to_numpy()
     falls, rises = (np.sum(sign * numbers.diff()[~first].to_numpy() > 0, axis=0) for sign in (-1, 1))
     used = (roles == "factor") | ((roles == "time or counter") & (4 * falls > rises))
-    if not used.any() and "episodes" not in roles:
+    if not (used.any() or "episodes" in roles or apart):
         raise UserError(f"{path} has no named column of numbers, apart from times and counters. Add one.")
     for name in (factors := numbers.loc[:, used]):
         if list(table).count(name) > 1:
             raise UserError(f"{path} has two columns named {name}. Rename one.")
         _check_factor(path, table[name], factors[name], gaps)
     skipped = [f"{table.columns[index] or index + 1} ({roles[index]})" for index in np.flatnonzero(~used)]
-    return Labels(tuple(factors), factors.to_numpy(float), first, skipped)
+    in_order = {key: columns.loc[lines].to_numpy(float) for key, columns in apart.items()}
+    return Labels(tuple(factors), factors.to_numpy(float), first, skipped, in_order)
+
+
+def _named(
+    path: Path, key: str, names: Sequence[str], table: pd.DataFrame, numbers: pd.DataFrame
+) -> pd.DataFrame:
+    """`push` also names `push_0`, `push_1` and so on. One column of words for actions gives their ranks."""
+    chosen = []
+    for name in names:
+        parts = [column for column in table if re.fullmatch(rf"{re.escape(name)}_\d+", column)]
+        chosen += [name] if name in table else parts
+        if name not in table and not parts:
+            raise UserError(f"{path} has no column {name}, which data.{key} names. {offer(name, table)}")
+    cells, values = table[chosen], numbers[chosen]
+    if cells.columns.has_duplicates:
+        raise UserError(f"{path} has two columns named {cells.columns.value_counts().idxmax()}. Rename one.")
+    if key == "rewards" and len(chosen) > 1:
+        raise UserError(f"data.rewards names {len(chosen)} columns of {path}. Name one.")
+    if key == "actions" and len(chosen) == 1 and not cells.map(_starts_as_number).any(axis=None):
+        words = cells.mask(cells == "").map(str.lower, na_action="ignore")
+        return words.rank(method="dense") - 1
+    for name in chosen:
+        _check_factor(path, cells[name], values[name], gaps=True)
+    return values
+
+
+def _starts_as_number(cell: str) -> bool:
+    return bool(re.match(r"[-−+.,]*\d", cell))
 
 
 def _decimal_mark(path: Path, table: pd.DataFrame) -> str:

@@ -25,6 +25,8 @@ COSTS = {
     TRAIN_PROBE: "training R²",
     FINAL_PROBE: "final R²",
     "probe/f1": "AtariARI F1",
+    "probe/action_r2": "action R²",
+    "probe/action_accuracy": "action accuracy",
     "probe/gtc": "GTC",
     "probe/knn_mse": "KNN-MSE",
     "encoder/frames": "pretraining frames",
