@@ -29,9 +29,7 @@ class Column:
 class Contents(NamedTuple):
     clips: list[Clip]
     lengths: list[int]  # of the episodes, in frames
-    values: dict[
-        str, np.ndarray
-    ]  # (frames, numbers). Row t holds the action taken on frame t, and its outcome
+    values: dict[str, np.ndarray]  # (frames, numbers). Row t: the action taken on frame t, and its outcome
     files: list[Path]  # all that decide the frames
 
 

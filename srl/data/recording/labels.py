@@ -90,7 +90,7 @@ def _named(
     path: Path, key: str, names: Sequence[str], table: pd.DataFrame, numbers: pd.DataFrame
 ) -> pd.DataFrame:
     """`push` also names `push_0`, `push_1` and so on. One column of words for actions gives their ranks."""
-    chosen = []
+    chosen: list[str] = []
     for name in names:
         parts = [column for column in table if re.fullmatch(rf"{re.escape(name)}_\d+", column)]
         chosen += [name] if name in table else parts
