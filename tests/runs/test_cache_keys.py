@@ -60,7 +60,7 @@ def other_values(value):
         return [value[::-1], [*value[:-1], *other_values(value[-1])[:1]], value * 2] if value else [[1]]
     if isinstance(value, dict):
         return [value | {"maps": 3}]
-    words = ["relu", "sigmoid", "linear", "ridge", "point", "shapes", [{"outputs": 64}]]
+    words = ["relu", "sigmoid", "linear", "ridge", "point", "shapes", "move", [{"outputs": 64}]]
     return [*words, 1, 2, 16, 0.5, [3, 1], True]
 
 
@@ -78,7 +78,7 @@ def recording(tmp_path):
     frames = np.random.default_rng(0).integers(256, size=(40, 8, 8), dtype=np.uint8)
     (tmp_path / "clips").mkdir()
     np.save(tmp_path / "clips/a.npy", frames)
-    (tmp_path / "labels.csv").write_text("x\n" + "".join(f"{x}\n" for x in range(40)))
+    (tmp_path / "labels.csv").write_text("x,move\n" + "".join(f"{x},{x % 2}\n" for x in range(40)))
     return [
         "data=recording",
         f"data.path={tmp_path / 'clips'}",
@@ -133,7 +133,7 @@ def test_so_does_each_change_to_a_recording(recording, tmp_path):
     assert key_of(config) == keys[0]
     np.save(clip, np.load(clip)[::-1].copy())
     keys.append(key_of(config))
-    labels.write_text(labels.read_text().replace("\n7\n", "\n8\n"))
+    labels.write_text(labels.read_text().replace("\n7,", "\n8,"))
     keys.append(key_of(config))
     frames = np.load(clip)
     np.save(clip, frames[:20])
