@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")  # tests run side by side
+os.environ["HF_HUB_OFFLINE"] = "1"  # it is read on import
 ROOT = Path(__file__).parents[1]
 
 # dm_control's logger keeps the stderr of its import, and closes a captured one when Hydra resets logging.
@@ -24,6 +25,19 @@ def private_folders(tmp_path_factory):
         for name in ("WANDB_CONFIG_DIR", "WANDB_CACHE_DIR", "WANDB_DATA_DIR", "SRL_CACHE_DIR", "NETRC"):
             patch.setenv(name, str(home / name.lower()))
         patch.setenv("WANDB_ERROR_REPORTING", "false")
+        yield
+
+
+@pytest.fixture(scope="session")
+def tiny_hub(tmp_path_factory):
+    """The Hugging Face cache holds tiny models under the names that the manual uses."""
+    from tiny_models import put_in_cache
+
+    cache = tmp_path_factory.mktemp("hub")
+    put_in_cache(cache, "microsoft/resnet-18", "resnet")
+    put_in_cache(cache, "facebook/dinov2-small", "dinov2")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("huggingface_hub.constants.HF_HUB_CACHE", str(cache))
         yield
 
 

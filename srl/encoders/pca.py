@@ -11,6 +11,17 @@ from srl.encoders.base import Encoder
 MAX_SAMPLE_VALUES = 64_000_000  # 10,000 frames of 80×80
 
 
+def fit_components(rows: torch.Tensor, mean: torch.Tensor, components: torch.Tensor) -> None:
+    """Fill `mean`, and `components` up to the rank of `rows`, which are overwritten."""
+    from sklearn.decomposition import PCA
+
+    seed = int(torch.randint(2**31, ()))
+    pca = PCA(min(len(components), len(rows)), copy=False, random_state=seed).fit(rows.cpu().numpy())
+    rank = int((pca.explained_variance_ > 1e-6 * pca.explained_variance_[0]).sum())
+    mean.copy_(torch.from_numpy(pca.mean_))
+    components[:rank] = torch.from_numpy(pca.components_[:rank].copy())
+
+
 class PrincipalComponents(Encoder):
     """Fitted on a random sample of the frames. Features past the frames' rank are zero."""
 
@@ -31,14 +42,7 @@ class PrincipalComponents(Encoder):
         return None
 
     def training_step(self, batch: FrameBatch) -> None:
-        from sklearn.decomposition import PCA
-
-        pixels = (batch.frames.flatten(1) / 255).cpu().numpy()
-        seed = int(torch.randint(2**31, ()))
-        pca = PCA(min(self.n_features, len(pixels)), copy=False, random_state=seed).fit(pixels)
-        rank = int((pca.explained_variance_ > 1e-6 * pca.explained_variance_[0]).sum())
-        self.mean.copy_(torch.from_numpy(pca.mean_))
-        self.components[:rank] = torch.from_numpy(pca.components_[:rank].copy())
+        fit_components(batch.frames.flatten(1) / 255, self.mean, self.components)
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         return (frames.flatten(1) / 255 - self.mean) @ self.components.T

@@ -27,6 +27,7 @@ from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder, save_encoder
 from srl.encoders.fit_log import HELD_OUT, Columns
 from srl.encoders.objective_encoder import ObjectiveEncoder
+from srl.encoders.pretrained.encoder import Pretrained
 from srl.encoders.sfa.encoder import SlowFeatures
 from srl.envs.base import FrameEnv, make_seeded
 from srl.envs.distractors import Distracted
@@ -106,7 +107,9 @@ class EncoderStage:
             "preprocessing": self.spec.to_plain()["preprocessing"],  # which an encoder may have chosen
         }
         # What the config names but does not hold.
-        self.inputs = [self.frames_key["content"], self.checkpoint and file_digest(Path(self.checkpoint))]
+        revision = self.encoder.revision if isinstance(self.encoder, Pretrained) else None
+        weights = file_digest(Path(self.checkpoint)) if self.checkpoint else revision
+        self.inputs = [self.frames_key["content"], weights]
 
     def run(self, run: RunFolder, display: Display) -> dict[str, Any]:
         """Put the encoder's files into the run folder, from the cache if possible. Returns its summary."""
@@ -307,6 +310,8 @@ class EncoderStage:
             summary["encoder/policy_steps"] = self.source.agent.log.env_steps
         if isinstance(self.encoder, SlowFeatures):
             summary |= {f"encoder/chosen_{name}": value for name, value in self.encoder.chosen.items()}
+        if isinstance(self.encoder, Pretrained):
+            summary["encoder/revision"] = self.encoder.revision
         for key, name, count in (("final_loss", "loss", 10), ("held_out_loss", HELD_OUT + "loss", 1)):
             if logged := [value for value in losses.get(name, ()) if not np.isnan(value)]:
                 summary[f"encoder/{key}"] = float(np.mean(logged[-count:]))

@@ -116,6 +116,7 @@ def fill_in(tmp_path):
     return fill
 
 
+@pytest.mark.usefixtures("tiny_hub")
 @pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name)
 def test_a_pages_commands_work(page, call, finished, fill_in, monkeypatch):
     is_tutorial, parse = page.name == "tutorial.md", argparse.ArgumentParser.parse_args

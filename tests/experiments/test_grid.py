@@ -22,12 +22,14 @@ ENCODERS, AGENTS = (
 UNCOUNTABLE = ("pong", "pong_sticky", "atari", "water_maze", "labyrinth_random", "gym")
 LIKE_CONV = ("vae", "inverse", "priors", "curl", "spr")  # one network, which `conv` takes to every env
 ON_GYM = ("pixels", "state", "rbf", "cmac", "deep_ae")  # it is slow to draw, and tests/own has the others
+WITH_TRANSFORMERS = ("grid10x2", "nav10", "water_maze")  # every frame reaches the model at one size
 CHOOSY = ["dqn_cnn", "q_table", "sac"]
 GENERAL = [agent for agent in AGENTS if agent not in CHOOSY]
 CELLS = [
     (env, encoder)
     for env, encoder in itertools.product(ENVS, ENCODERS)
     if (env == "grid10x2" or encoder not in LIKE_CONV) and (env != "gym" or encoder in ON_GYM)
+    if encoder != "pretrained" or env in WITH_TRANSFORMERS
 ]
 
 TINY_NETWORK = {
@@ -47,6 +49,7 @@ TINY_PARTS = {
     "nav80": ["env.size=30"],
     "gym": ["env.id=CartPole-v1"],
     "st_dim": ["encoder.features=4", "encoder.batch_size=2"],
+    "pretrained": ["encoder.size=32", "encoder.features=8"],
     "sfa_mdp": ["encoder.inner=4"],
 }
 FIELDS = {"water_maze": 31, "labyrinth": 8, "labyrinth_random": 8}  # that tile the frame, where 10 does not
@@ -96,6 +99,7 @@ def test_each_agent_meets_every_env_and_every_encoder():
     assert met == set(itertools.product(ENVS + ENCODERS, AGENTS))
 
 
+@pytest.mark.usefixtures("tiny_hub")
 @pytest.mark.parametrize(("env", "encoder"), CELLS)
 def test_each_agent_runs_or_is_refused(train, monkeypatch, env, encoder):
     # Other tests draw the figures.

@@ -48,7 +48,7 @@ class Gpu:
 
 
 @pytest.fixture
-def cuda(tmp_path, monkeypatch):
+def cuda(tmp_path, monkeypatch, tiny_hub):
     with warnings.catch_warnings():
         warnings.filterwarnings("error", message=".*deterministic.*")  # torch's word for such a kernel
         yield _watched(Gpu("cuda", {}, tmp_path), monkeypatch)
@@ -56,7 +56,7 @@ def cuda(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def fake(tmp_path, monkeypatch):
+def fake(tmp_path, monkeypatch, tiny_hub):
     with fake_gpu() as name:
         yield _watched(Gpu(name, TINY, tmp_path), monkeypatch)
 

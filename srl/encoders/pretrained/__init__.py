@@ -1,0 +1,1 @@
+"""Frozen vision models from the Hugging Face Hub or a folder."""
