@@ -36,6 +36,7 @@ import srl
 from srl import cli
 from srl.core.errors import UserError
 from srl.core.files import write_text
+from srl.encoders.pretrained.model_files import find_model
 from srl.experiments.config import CONF_DIR, compose_config
 from srl.experiments.encoder_stage import EncoderStage
 from srl.experiments.experiment import Experiment
@@ -201,10 +202,12 @@ def measure_forked(prepare: Callable[[int], Work], size: int) -> tuple[float, fl
 
 
 def warm_up() -> None:
-    """Load the lazy imports, the compiled kernels and the fonts that most cases need."""
+    """Load the lazy imports, the compiled kernels and the fonts that most cases need, and fetch the model."""
     for encoder in ("sfa", "pixels", "ae encoder.steps=2"):
         overrides = f"encoder={encoder} env=nav20 data.frames=50 budget.steps=50 figures.clip_steps=2"
         measure(lambda _, line=overrides: train(*line.split()), 0)
+    with contextlib.suppress(ImportError, UserError):  # its own cases say so, if the model cannot be had
+        find_model(compose_config(overrides=["encoder=pretrained"])["encoder"]["model"], None)
     measure(report, 1)
     measure(series, 100)
 
