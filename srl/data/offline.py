@@ -24,6 +24,7 @@ from srl.envs.base import FrameEnv
 
 MIN_FRAMES = 10
 MAX_CLASSES = 64  # of an action that is not declared to be discrete
+NAMES_SHOWN = 12
 FAR_FROM_ZERO = 500  # times a factor's range
 
 
@@ -45,6 +46,11 @@ def column_names(value: Any) -> list[str] | None:
     if value is None:
         return None
     return list(dict.fromkeys(map(str, value if isinstance(value, list | tuple) else [value])))
+
+
+def listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
+    return ", ".join(names[:NAMES_SHOWN]) + more or "none"
 
 
 def thin(first: np.ndarray, every: int) -> np.ndarray:

@@ -58,6 +58,20 @@ def test_named_columns_lead_to_the_next_frame_whatever_the_rows_order(labelled, 
     assert "x" in made.frame_spec.factor_names and not {"pay", str(actions)} & {*made.frame_spec.factor_names}
 
 
+def test_the_columns_order_does_not_decide_the_actions(labelled):
+    made = Recording(**labelled(lambda table: table.iloc[:, ::-1], actions="push"))
+    np.testing.assert_array_equal(made.actions[~made.footage.first], taken("pushes") / world.STRIDE)
+
+
+def test_words_are_discrete_however_many_and_are_shown(labelled):
+    spellings = {"right": "Vorwärts", "Left": "vorwa\u0308rts", "none": "ｕｐ", "up": "up"}
+    made = Recording(**labelled(lambda table: table.replace({"word": spellings}), actions="word"))
+    assert made.notes[1] == "Actions: one of 2. Their words: up, vorwärts."
+    many = [f"key{number}" for number in range(sum(world.LENGTHS))]
+    spec = Recording(**labelled(lambda table: table.assign(word=many), actions="word")).frame_spec
+    assert (spec.n_actions, spec.continuous) == (65, False)
+
+
 def test_labels_of_actions_alone_fit_and_judge_an_encoder(labelled):
     data = srl.collect(data="recording", **labelled(lambda table: table[["move"]], actions="move"))
     assert data.test.first[0] and data.test.actions[0] == 0  # the cut falls within the one episode

@@ -160,6 +160,13 @@ def test_a_run_with_no_env_is_probed_and_cached_by_content(dataset, train):
     assert not train(*words, config="train_encoder")[0]["encoder/cached"]
 
 
+def test_the_default_camera_does_not_hang_on_the_order_of_the_description(dataset):
+    keys, folder = dataset("v3_lossless")
+    features = json.loads((folder / "meta/info.json").read_text())["features"]
+    restate(features=dict(reversed(features.items())))(folder / "meta/info.json")
+    np.testing.assert_array_equal(frames_of(source(keys)), truth("frames"))
+
+
 def edit_table(path, name, change):
     table = parquet.read_table(str(path), partitioning=None)
     column = [change(table[name].to_pylist())]
@@ -251,6 +258,8 @@ V2_VIDEO = "videos/chunk-000/observation.images.top/episode_000002.mp4"
         ("v3_video", "meta/info.json", delete, "top folder"),
         ("arrow", "3/part-0.arrow", delete, r"lacks episode 3, .* data.episodes=3\.$"),
         ("hdf5", "metadata.json", restate(total_episodes=7), r"lacks episode 5, .* data.episodes=5\.$"),
+        ("hdf5", "metadata.json", restate(data_format="zarr"), "data_format is 'zarr'"),
+        ("v3_video", "meta/info.json", lambda path: path.write_text("{}"), "it lacks 'codebase_version'"),
         ("hdf5", "metadata.json", restate(total_steps=99), "holds 60 of its 99 steps"),
         ("hdf5", "metadata.json", restate(total_steps=0, total_episodes=0), "holds no episodes"),
         (

@@ -48,7 +48,7 @@ class LeRobotReader(Reader):
                     f"{folder} has version {version} of the format {storage}. "
                     "Convert it to version 2 or 3 of LeRobot's Parquet and MP4."
                 )
-            features = self.info["features"]
+            features = dict(sorted(self.info["features"].items()))  # so that no default hangs on their order
             self.joined, self.half_step = version.startswith("v3."), 0.5 / self.info["fps"]
             self.cameras = [name for name in features if features[name]["dtype"] in ("video", "image")]
             self.columns = {

@@ -35,6 +35,7 @@ from srl.data.recording.footage import MAX_FRAMES
 
 MIN_SIDE = 5  # a smaller array is a matrix of the state, not an image
 BLOCK_BYTES = 8_000_000
+FORMATS = ("hdf5", "arrow", "parquet")
 OUTCOMES = ("rewards", "terminations")
 
 
@@ -128,7 +129,8 @@ class MinariReader(Reader):
         with reading(self.description):
             stated = json.loads(self.description.read_bytes())
             self.n_episodes, self.n_steps = int(stated["total_episodes"]), int(stated["total_steps"])
-            form = stated["data_format"]
+            if (form := stated["data_format"]) not in FORMATS:
+                raise ValueError(f"its data_format is {form!r}, not one of {', '.join(FORMATS)}")
             seen = dict(_leaves(deserialize_space(stated["observation_space"]), "observations"))
             done = dict(_leaves(deserialize_space(stated["action_space"]), "actions"))
         check_length(self.folder.parent, [min(self.n_steps, 1)])

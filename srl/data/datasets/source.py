@@ -10,11 +10,10 @@ import numpy as np
 from srl.core import checks
 from srl.core.errors import UserError
 from srl.data.datasets.reader import Column, Reader
-from srl.data.offline import Actions, OfflineSource, column_names, looks_discrete
+from srl.data.offline import Actions, OfflineSource, column_names, listed, looks_discrete
 from srl.data.recording.footage import Clips
 
 MAX_STATE_COLUMN = 64  # numbers. A wider column, such as a point cloud, is read only if it is named
-NAMES_SHOWN = 12
 
 
 class Dataset(OfflineSource):
@@ -62,10 +61,10 @@ class Dataset(OfflineSource):
         rewards, ended, cut = map(joined, outcomes)
         self.add_outcomes(rewards, ended if ended is None or cut is None else ended * (1 - cut))
         self.split()
-        others = _listed([other for other in reader.cameras if other != camera])
+        others = listed([other for other in reader.cameras if other != camera])
         self.notes = [
             f"Camera: {camera} (others: {others}). Episodes: {len(lengths):,}.",
-            f"Factors: {_listed(factors)}. Actions: {moves}. Rewards: {_listed(reader.rewards)}.",
+            f"Factors: {listed(factors)}. Actions: {moves}. Rewards: {listed(reader.rewards)}.",
         ]
 
     def open(self) -> tuple[str, Reader]:
@@ -131,6 +130,3 @@ def _actions(values: np.ndarray, columns: list[Column]) -> Actions:
     return Actions(values, discrete, (low, high))
 
 
-def _listed(names: Sequence[str]) -> str:
-    more = f" and {len(names) - NAMES_SHOWN} more" if len(names) > NAMES_SHOWN else ""
-    return ", ".join(names[:NAMES_SHOWN]) + more or "none"

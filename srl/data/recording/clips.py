@@ -63,6 +63,8 @@ def reading(path: Path) -> Iterator[None]:
         raise UserError(f"{path} does not exist.") from error
     except Exception as error:  # a damaged file can raise nearly anything
         cause = getattr(error, "strerror", None) or str(error).partition("\n")[0]
+        if isinstance(error, KeyError) and " " not in cause:
+            cause = f"it lacks {cause}"
         raise UserError(f"{path} is damaged or cannot be read ({cause}). Copy or export it again.") from error
 
 

@@ -34,6 +34,7 @@ class Labels(NamedTuple):
     first: np.ndarray  # true where an episode starts
     skipped: list[str]  # each other column, with the reason
     named: dict[str, np.ndarray]  # (frames, columns), for each key that named columns
+    words: list[str]  # of the actions, by their numbers, if they were given as words
 
 
 def read_labels(
@@ -58,8 +59,15 @@ def read_labels(
             f"{f'Line {wordy[0]} holds no number. ' if wordy else ''}Give one row for each frame."
         )
     numbers = table.map(number, decimal=decimal or _decimal_mark(path, table))
-    apart = {key: _named(path, key, names, table, numbers) for key, names in (named or {}).items() if names}
-    others = ~table.columns.isin([name for columns in apart.values() for name in columns])
+    chosen = {key: _named(path, key, names, table) for key, names in (named or {}).items() if names}
+    apart, words = {key: numbers[names] for key, names in chosen.items()}, []
+    for key, names in chosen.items():
+        if key == "actions" and len(names) == 1 and not table[names[0]].map(_starts_as_number).any():
+            apart[key], words = _numbered_words(table[names[0]])
+        else:
+            for name in names:
+                _check_factor(path, table[name], numbers[name], gaps=True)
+    others = ~table.columns.isin([name for names in chosen.values() for name in names])
     table, numbers = table.loc[:, others], numbers.loc[:, others]
     roles = np.array([_role(name, cells) for name, cells in table.items()], str)
     episodes = table.loc[:, roles == "episodes"].assign(fallback="").iloc[:, 0]
@@ -83,30 +91,30 @@ def read_labels(
         _check_factor(path, table[name], factors[name], gaps)
     skipped = [f"{table.columns[index] or index + 1} ({roles[index]})" for index in np.flatnonzero(~used)]
     in_order = {key: columns.loc[lines].to_numpy(float) for key, columns in apart.items()}
-    return Labels(tuple(factors), factors.to_numpy(float), first, skipped, in_order)
+    return Labels(tuple(factors), factors.to_numpy(float), first, skipped, in_order, words)
 
 
-def _named(
-    path: Path, key: str, names: Sequence[str], table: pd.DataFrame, numbers: pd.DataFrame
-) -> pd.DataFrame:
-    """`push` also names `push_0`, `push_1` and so on. One column of words for actions gives their ranks."""
+def _named(path: Path, key: str, names: Sequence[str], table: pd.DataFrame) -> list[str]:
+    """`push` also names `push_0`, `push_1` and so on."""
     chosen: list[str] = []
     for name in names:
-        parts = [column for column in table if re.fullmatch(rf"{re.escape(name)}_\d+", column)]
+        parts = natsorted(column for column in table if re.fullmatch(rf"{re.escape(name)}_\d+", column))
         chosen += [name] if name in table else parts
         if name not in table and not parts:
             raise UserError(f"{path} has no column {name}, which data.{key} names. {offer(name, table)}")
-    cells, values = table[chosen], numbers[chosen]
-    if cells.columns.has_duplicates:
-        raise UserError(f"{path} has two columns named {cells.columns.value_counts().idxmax()}. Rename one.")
+    chosen = list(dict.fromkeys(chosen))
+    if (columns := table[chosen].columns).has_duplicates:
+        raise UserError(f"{path} has two columns named {columns.value_counts().idxmax()}. Rename one.")
     if key == "rewards" and len(chosen) > 1:
         raise UserError(f"data.rewards names {len(chosen)} columns of {path}. Name one.")
-    if key == "actions" and len(chosen) == 1 and not cells.map(_starts_as_number).any(axis=None):
-        words = cells.mask(cells == "").map(str.lower, na_action="ignore")
-        return words.rank(method="dense") - 1
-    for name in chosen:
-        _check_factor(path, cells[name], values[name], gaps=True)
-    return values
+    return chosen
+
+
+def _numbered_words(cells: pd.Series) -> tuple[pd.DataFrame, list[str]]:
+    """Each cell's place among the sorted words, or NaN if it is empty."""
+    plain = cells.str.normalize("NFKC").str.lower()
+    words = sorted(set(plain) - {""})
+    return plain.map({word: place for place, word in enumerate(words)}).to_frame(), words
 
 
 def _starts_as_number(cell: str) -> bool:

@@ -1,11 +1,12 @@
 """A recording as the source of an encoder's frames."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
 from srl.core import checks
 from srl.core.errors import UserError
-from srl.data.offline import Actions, OfflineSource, column_names, looks_discrete
+from srl.data.offline import Actions, OfflineSource, column_names, listed, looks_discrete
 from srl.data.recording.footage import Footage
 
 DECIMAL_MARKS = {None: None, "point": ".", "comma": ","}
@@ -56,5 +57,7 @@ class Recording(OfflineSource):
         )
         self.notes = [f"Labels used: {used}. Skipped: {skipped}."]
         if (actions := labels.named.get("actions")) is not None:
-            self.notes += [f"Actions: {self.add_actions(Actions(actions, looks_discrete(actions)))}."]
+            bounds = (0, len(labels.words) - 1) if labels.words else (-math.inf, math.inf)
+            moves = self.add_actions(Actions(actions, bool(labels.words) or looks_discrete(actions), bounds))
+            self.notes += [f"Actions: {moves}." + f" Their words: {listed(labels.words)}." * bool(labels.words)]
         self.add_outcomes(labels.named.get("rewards"))
