@@ -31,6 +31,7 @@ import gymnasium
 import numpy as np
 from recordings import positions, write_recording
 from report import write_sweep
+from robot_datasets import write_dataset
 
 import srl
 from srl import cli
@@ -131,6 +132,12 @@ def fit_recording(frames: int) -> Work:
     return train("data=recording", "data.path=take.mkv", "encoder=sfa", entry=cli.train_encoder)
 
 
+def fit_dataset(form: str, frames: int) -> Work:
+    keys = write_dataset(form, Path.cwd(), frames)
+    words = [f"data={keys.pop('data')}", *(f"data.{key}={value}" for key, value in keys.items())]
+    return train(*words, "encoder=inverse", f"encoder.steps={frames // 40}", entry=cli.train_encoder)
+
+
 def report(runs: int) -> Work:
     write_sweep(Path("sweep"), runs, seeds=10, episodes=1000)
     return partial(command, cli.report, "sweep")
@@ -167,6 +174,9 @@ def cases(kept: Path) -> Iterator[Case]:
     for name in options("encoder"):
         yield Case(f"`train_encoder.py encoder={name}`", FRAMES, "frames", partial(fit_encoder, name, kept))
     yield Case("`train_encoder.py data=recording`: a video, `sfa`", 500, "frames", fit_recording)
+    for name, form in (("minari", "hdf5"), ("lerobot", "video")):
+        title = f"`train_encoder.py data={name}`: {form}, `inverse`"
+        yield Case(title, 500, "frames", partial(fit_dataset, form))
     for name in options("agent"):
         steps = 300 if learns_in_batches(name) else 300_000
         yield Case(f"`train_agent.py agent={name}`", steps, "steps", partial(fit_agent, name))

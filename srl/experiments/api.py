@@ -53,7 +53,7 @@ def collect(
     progress: bool = False,
     **keys: Any,
 ) -> Collected:
-    """Play an env, or read a recording. `keys` are the data's, such as `frames`."""
+    """Play an env, or read a recording or a dataset. `keys` are the data's, such as `frames`."""
     keywords = {"env": env, "data": {"name": data, **keys}, "seed": seed, "settings": settings}
     with _calling():
         choices, scratch = Choices(keywords | {"encoder": _Unused}), TemporaryDirectory()

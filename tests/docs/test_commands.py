@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from robots.writing import write_minari
 
 from srl.experiments.config import CONF_DIR, SWEEPS_DIR, compose_config
 from srl.experiments.experiment import Experiment
@@ -93,7 +94,7 @@ def finished(page, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def fill_in(tmp_path):
+def fill_in(tmp_path, monkeypatch):
     """Gives a training command the files that the manual leaves to its reader."""
     (tmp_path / "docs").symlink_to(ROOT / "docs")
     (tmp_path / "takes").mkdir()
@@ -101,6 +102,10 @@ def fill_in(tmp_path):
     np.savetxt(tmp_path / "takes.csv", np.arange(30), header="x", comments="")
 
     def fill(words):
+        if "data.id=DATASET_ID" in words:
+            monkeypatch.setenv("MINARI_DATASETS_PATH", tempfile.mkdtemp(dir=tmp_path))
+            words[words.index("data.id=DATASET_ID")] = f"data.id={write_minari().id}"
+        words = [word.replace("DATASET_DIR", str(ROOT / "tests/robots/lerobot/v3_video")) for word in words]
         if any("RUN_DIR" in word for word in words):
             name = "train_agent" if {"resume=RUN_DIR", "data.run=RUN_DIR"} & set(words) else "train_encoder"
             config = compose_config(name, ["encoder=random", *(w for w in words if w.startswith("env"))])

@@ -1,6 +1,7 @@
 """Datasets from Minari's and LeRobot's own writers, against the steps that those were given."""
 
 import json
+import multiprocessing
 import re
 import sys
 import tracemalloc
@@ -295,6 +296,15 @@ def test_a_missing_extra_is_one_line(call, monkeypatch, option):
     result = call(*f"data={option}".split(), entry="train_encoder")
     assert result.returncode == 2
     assert result.stderr.endswith("pip install 'srl-lab[datasets]'.\n") and result.stderr.count("\n") == 1
+
+
+def test_a_process_forked_after_reading_a_video_can_read_one(dataset):
+    made = source(dataset("v3_lossless")[0])
+    child = multiprocessing.get_context("fork").Process(target=frames_of, args=[made])
+    child.start()
+    child.join(60)
+    child.kill()
+    assert child.exitcode == 0
 
 
 def test_a_long_episode_is_never_in_memory_whole():

@@ -145,6 +145,9 @@ def _video_clip(path: Path) -> Clip:
 
 def decode_video(path: Path, choose: Callable[[Any], Iterable[Any]] = iter) -> Iterator[np.ndarray]:
     """`choose` picks from PyAV's frames."""
+    from av.video.reformatter import VideoReformatter
+
+    converter = VideoReformatter()  # PyAV's shared one keeps threads, and hangs in a process forked later
     with _open_video(path) as container:
         form, (a, b, c, d) = None, (1, 0, 0, 1)
         for frame in choose(container.decode(video=0)):
@@ -156,7 +159,7 @@ def decode_video(path: Path, choose: Callable[[Any], Iterable[Any]] = iter) -> I
                 if matrix := frame.side_data.get("DISPLAYMATRIX"):
                     a, b, _, c, d = np.frombuffer(matrix, np.int32)[:5].tolist()
             turn = (True, b < 0, c < 0) if abs(b) > abs(a) else (False, d < 0, a < 0)
-            yield _upright(np.atleast_3d(frame.to_ndarray(format=form)), *turn)
+            yield _upright(np.atleast_3d(converter.reformat(frame, format=form).to_ndarray()), *turn)
 
 
 def _open_array(path: Path, key: str | None) -> IO[bytes]:
