@@ -60,7 +60,8 @@ def read_labels(
         )
     numbers = table.map(number, decimal=decimal or _decimal_mark(path, table))
     chosen = {key: _named(path, key, names, table) for key, names in (named or {}).items() if names}
-    apart, words = {key: numbers[names] for key, names in chosen.items()}, []
+    apart = {key: numbers[names] for key, names in chosen.items()}
+    words: list[str] = []
     for key, names in chosen.items():
         if key == "actions" and len(names) == 1 and not table[names[0]].map(_starts_as_number).any():
             apart[key], words = _numbered_words(table[names[0]])
