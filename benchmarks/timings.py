@@ -113,6 +113,10 @@ def play_env(env: str, steps: int, *more: str) -> Work:
     return train(f"env={env}", *member, "encoder=random", "data=random_play", *sizes, *more)
 
 
+def distract(word: str, steps: int) -> Work:
+    return play_env("nav20", steps, word)
+
+
 def with_wandb(episodes: int) -> Work:
     overrides = ("encoder=fourier", f"budget.episodes={episodes}", "cache_dir=cache", "wandb.mode=offline")
     return partial(command, cli.train_agent, *overrides)
@@ -182,6 +186,8 @@ def cases(kept: Path) -> Iterator[Case]:
         yield Case(f"`train_agent.py agent={name}`", steps, "steps", partial(fit_agent, name))
     for name in options("env"):
         yield Case(f"`train_agent.py env={name}`", 200, "frames and steps", partial(play_env, name))
+    for word in ("env.distractors=[background,shapes,shake]", "+eval_env.distractors=shapes"):
+        yield Case(f"`train_agent.py env=nav20 {word}`", 2000, "frames and steps", partial(distract, word))
     yield Case("`train_agent.py wandb.mode=offline`", 1000, "episodes", with_wandb)
     yield Case("`train_agent.py resume=`", 10_000, "episodes, doubled", resume)
     yield Case("`train_agent.py -m`, with its report", 1, "job", sweep)

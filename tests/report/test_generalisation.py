@@ -60,3 +60,12 @@ def test_both_reach_the_page_and_latex(tables, sweep, no_charts):
     for kind, table in tables.items():
         assert table.title in report.page.read_text()
         assert any(file.name.startswith(f"table-{kind}-") for file in report.files)
+
+
+@pytest.mark.parametrize("clean_frames", [{"encoder_env": {"distractors": None}}, {"data.name": "recording"}])
+def test_probes_of_clean_frames_are_not_shown_as_distracted(add_run, sweep, clean_frames):
+    add_run(0, clean_frames, score=10)
+    add_run(0, clean_frames | {"env.distractors": "shapes"}, score=4)
+    every = find_conditions(find_runs([sweep]))
+    (table,) = generalisation_tables("grid", every, every)
+    assert table.header == ["encoder", "return clean", "return distracted", "return lost"]

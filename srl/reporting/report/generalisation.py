@@ -13,6 +13,7 @@ from srl.reporting.report.tables import NO_VALUE, Cell, Table, decimals_for, est
 RETURN = "eval/return"
 R2_DECIMALS = 3
 NO_DISTRACTORS = ("null", "[]")
+PLAYED_DATA = ("random_play", "policy", "all_states")
 CAPTION = (
     "Interquartile means over n finished seeds. A loss is taken seed by seed, with a 95% bootstrap interval. "
     "R² is the mean over the true factors, and of the final encoder where it learned with its agent."
@@ -49,6 +50,12 @@ def _is_distracted(setup: Setup) -> bool:
     return setup.get("env.distractors", "null") not in NO_DISTRACTORS
 
 
+def _probes_see_distractors(setup: Setup) -> bool:
+    """Not if the encoder's frames are recorded, or `encoder_env` gives them distractors of their own."""
+    own = any(key.startswith("encoder_env.distractor") for key in setup)
+    return not own and setup.get("data.name") in PLAYED_DATA
+
+
 def _but_distractors(setup: Setup) -> frozenset[tuple[str, str]]:
     return frozenset(
         item for item in setup.items() if not item[0].startswith(("env.distractor", "eval_env."))
@@ -67,6 +74,8 @@ def _pairs(first: Condition, second: Condition, shifted: bool) -> dict[str, Pair
     ]
     pairs = {}
     for name, key in (("R²", FINAL_PROBE if len(second.values(FINAL_PROBE)) else PROBE), ("return", RETURN)):
+        if key == PROBE and not shifted and not _probes_see_distractors(second.setup):
+            continue
         values = [
             (run.number(TRAIN_ENV_KEYS[key]), run.number(key))
             if shifted
