@@ -18,6 +18,8 @@ def _run_hydra(config_name: str) -> None:
 
     from srl.experiments import config, jobs, mistakes, search, sweep_keys, sweeps
 
+    # Hydra 1.3 gives argparse a lazy help text, which is no string, and so fails this check.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     search.set_optuna_defaults()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that Hydra raises errors to us, and does not print them
     with plain_errors(), explaining(Path.cwd()), sweeps.sweeping(), sweep_keys.checked_by_job():
