@@ -1,4 +1,4 @@
-"""What a GPU would be asked to do. The GPUs here are mocks."""
+"""Which work takes a GPU. The one here is a mock; tests/gpu checks the work itself."""
 
 from functools import partial
 
@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 import torch
 from lightning.pytorch.accelerators import CUDAAccelerator
-from torch.overrides import TorchFunctionMode
-from torch.utils._pytree import tree_leaves
 from truth import finite_task, ignore
 
 from srl.agents.base import Budget
@@ -43,22 +41,6 @@ def cuda(monkeypatch):
         monkeypatch.setattr(module, "device_count", lambda: 1)
         monkeypatch.setattr(module, "_lazy_init", start)
     monkeypatch.setattr(CUDAAccelerator, "setup_device", start)
-
-
-class OnHost(torch.Tensor):
-    """What `cpu()` gives, and all that is computed from it."""
-
-
-class NoFloat64(TorchFunctionMode):
-    """Takes every other tensor to be on Apple's GPU."""
-
-    def __torch_function__(self, function, types, args=(), kwargs=None):
-        result = function(*args, **kwargs or {})
-        if function is torch.Tensor.cpu:
-            return result.as_subclass(OnHost)
-        if any(type(leaf) is torch.Tensor and leaf.dtype == torch.float64 for leaf in tree_leaves(result)):
-            raise TypeError(f"{function} made float64 on the device.")
-        return result
 
 
 def build(name, spec=SPEC, **options):
@@ -106,23 +88,3 @@ def test_a_chosen_accelerator_is_used_whatever_the_work(cuda):
 def test_a_dense_network_takes_the_gpu_only_if_it_is_large():
     chosen = [choose_accelerator(build("ae", ObservationSpec((n, n, 1))), "auto") for n in (80, 160)]
     assert chosen == ["cpu", "auto"]
-
-
-def test_the_mock_refuses_float64_on_the_device_only():
-    with NoFloat64():
-        assert (torch.ones(1).cpu().double() + 1).item() == 2
-        with pytest.raises(TypeError):
-            torch.ones(1).double()
-
-
-@pytest.mark.parametrize("name", ["keypoints", "sfa", "ica", "pca", "random", "sae", "scae", "st_dim"])
-def test_no_encoder_puts_float64_on_its_device(name):
-    with NoFloat64():
-        assert fit_and_encode(name).dtype == np.float32
-
-
-def test_the_dqn_puts_no_float64_on_its_device():
-    agent = dqn(TrueState, priority=0.5, average_over=10, widen_gaps=0.1)
-    with NoFloat64():
-        agent.fit(Budget(steps=1000), ignore)
-    assert agent.module.updates
