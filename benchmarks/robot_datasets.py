@@ -47,7 +47,10 @@ def write_minari(form: str, folder: Path, places: np.ndarray, moves: np.ndarray)
     for rows in np.arange(len(places)).reshape(-1, EPISODE):
         never = [False] * (EPISODE - 1)
         buffer = EpisodeBuffer(
-            observations={"top": np.stack(list(colour_frames(places[rows]))), "place": np.float32(places[rows])},
+            observations={
+                "top": np.stack(list(colour_frames(places[rows]))),
+                "place": np.float32(places[rows]),
+            },
             actions=moves[rows[:-1]],
             rewards=[0.0] * (EPISODE - 1),
             terminations=never,

@@ -25,9 +25,7 @@ class Step(NamedTuple):
 class AgentPolicy:
     """Encodes what the games show, keeps the last few codes, and asks the agent."""
 
-    def __init__(
-        self, agent: "Agent", n_games: int, explore: bool = False, task: "Task | None" = None
-    ) -> None:
+    def __init__(self, agent: Agent, n_games: int, explore: bool = False, task: Task | None = None) -> None:
         """`task` is the games', if they are not of the agent's own."""
         self.task, self.n_games, self.explore = task or agent.task, n_games, explore
         self._code = self.task.coder(n_games)
@@ -55,13 +53,13 @@ class AgentPolicy:
 class Training:
     """Plays an agent's games, fills its replay if it has one, and records its steps and episodes."""
 
-    def __init__(self, agent: "Agent") -> None:
+    def __init__(self, agent: Agent) -> None:
         self.agent = agent
         self._saved: dict[str, Any] = {"games": None}
         self._player: Player | None = None
 
     @contextmanager
-    def running(self, budget: "Budget", seed: int) -> Iterator[None]:
+    def running(self, budget: Budget, seed: int) -> Iterator[None]:
         """Continue the saved games if their env allows, or else start new ones from `seed`."""
         agent, self.budget = self.agent, budget
         self.policy = AgentPolicy(agent, agent.n_games, explore=True)

@@ -4,12 +4,10 @@ import difflib
 import math
 from collections.abc import Collection, Iterable
 from numbers import Integral, Real
-from typing import Any, TypeVar
+from typing import Any
 
 from srl.core.errors import UserError
 from srl.core.memory import available_bytes
-
-T = TypeVar("T")
 
 
 def _is_number(value: Any) -> bool:
@@ -55,7 +53,7 @@ def flag(key: str, value: Any) -> bool:
     return value
 
 
-def choice(key: str, value: T, choices: Collection[T]) -> T:
+def choice[T](key: str, value: T, choices: Collection[T]) -> T:
     if value not in list(choices):
         raise UserError(f"{key} cannot be {value!r}. Choices: {', '.join(map(str, choices))}.")
     return value

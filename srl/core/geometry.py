@@ -228,7 +228,7 @@ def _build_layer(number: int, shape: FrameShape, plan: LayerPlan, degree: int, u
     height, width, channels = shape
     field = checks.pair(f"{name}'s field", plan.get("field", (height, width)))
     stride = checks.pair(f"{name}'s stride", plan.get("stride", 1))
-    down, across = map(Tiling, (height, width), field, stride)
+    down, across = map(Tiling, (height, width), field, stride, strict=True)
     cells = "pixels" if number == 1 else "nodes"
     for axis, tiling in (("down", down), ("across", across)):
         if problem := tiling.problem(cells if down == across else f"{cells} {axis}"):

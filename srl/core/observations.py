@@ -70,6 +70,6 @@ class ObservationSpec:
         return asdict(self)
 
     @classmethod
-    def from_plain(cls, plain: dict[str, Any]) -> "ObservationSpec":
+    def from_plain(cls, plain: dict[str, Any]) -> ObservationSpec:
         preprocessing = plain["preprocessing"] and Preprocessing(**plain["preprocessing"])
         return cls(**{**plain, "preprocessing": preprocessing})

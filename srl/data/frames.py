@@ -68,7 +68,7 @@ class FrameSet:
             return self.states
         return self.frames if channel == "frames" else self.factors
 
-    def episodes(self, channel: Channel = "frames") -> "Episodes":
+    def episodes(self, channel: Channel = "frames") -> Episodes:
         """What an encoder that reads `channel` may learn from."""
         from srl.data.steps import Episodes  # which loads torch, as reading a recording must not
 

@@ -186,7 +186,9 @@ class OfflineSource(FrameSource):
             check_disk(folder, len(used), spec, "Raise data.every, lower data.size, or move cache_dir.")
             done, frames = itertools.count(1), self.frames(used)
             for part, rows in self.rows.items():
-                plays = map(self._played, rows, self.footage.first[rows] | (rows == rows[0]), frames)
+                plays = map(
+                    self._played, rows, self.footage.first[rows] | (rows == rows[0]), frames, strict=False
+                )
                 write_part(folder, part, spec, len(rows), plays, lambda: advance(next(done), len(used)))
 
         folder = store(fill)

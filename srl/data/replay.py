@@ -58,7 +58,7 @@ class ReplayBuffer:
         self.chances = np.ones(shape, np.float32)  # of keeping a uniform draw that starts from this slot
         self.rounds = 0
 
-    def twin(self, code_size: int, code_type: np.dtype) -> "ReplayBuffer":
+    def twin(self, code_size: int, code_type: np.dtype) -> ReplayBuffer:
         """An empty buffer for other codes, whose slots match these if it is given the same rounds."""
         sizes = self._capacity, self.ages.shape[1], code_size
         return ReplayBuffer(*sizes, code_type, self.depth, self.n_step, action_type=self._action_type)

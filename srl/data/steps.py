@@ -23,7 +23,7 @@ class Steps(NamedTuple):
     first: torch.Tensor  # True where a frame does not follow the one before it
     terminated: torch.Tensor
 
-    def each(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Steps":
+    def each(self, change: Callable[[torch.Tensor], torch.Tensor]) -> Steps:
         return Steps(*map(change, self))
 
 

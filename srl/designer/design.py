@@ -33,7 +33,7 @@ class Design:
     save_to: str = "outputs"
 
     @classmethod
-    def suggested(cls, scene: Scene) -> "Design":
+    def suggested(cls, scene: Scene) -> Design:
         values = {
             option.key: option.from_config(scene.defaults[option.key])
             for option in OPTIONS
@@ -41,7 +41,7 @@ class Design:
         }
         return cls(scene, preset(scene, scene.defaults["encoder.layers"]), values)
 
-    def moved_to(self, scene: Scene) -> "Design":
+    def moved_to(self, scene: Scene) -> Design:
         """Keep what the user changed, and take the new scene's defaults for the rest."""
         before, after = Design.suggested(self.scene), Design.suggested(scene)
         edited = {k: v for k, v in self.values.items() if v != before.values[k] and k in after.values}

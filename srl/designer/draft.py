@@ -18,10 +18,10 @@ class Draft:
     def source_for(self, option: str) -> Source:
         return self.typed.get(option) or example_of(option)
 
-    def with_source(self, source: Source) -> "Draft":
+    def with_source(self, source: Source) -> Draft:
         return replace(self, typed={**self.typed, source.option: source})
 
-    def with_design(self, design: Design) -> "Draft":
+    def with_design(self, design: Design) -> Draft:
         others = (old for old in (self.design, *self.left) if _place(old.scene) != _place(design.scene))
         return replace(self, design=design, left=tuple(others)).with_source(design.scene.source)
 

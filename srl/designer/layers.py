@@ -15,7 +15,7 @@ def tilings(size: Pair, plans: Plans) -> list[tuple[Tiling, Tiling]]:
     for plan in plans:
         field = checks.pair("field", plan.get("field", size))
         stride = checks.pair("stride", plan.get("stride", 1))
-        down, across = map(_nearest, size, field, stride)
+        down, across = map(_nearest, size, field, stride, strict=True)
         result.append((down, down if size[0] == size[1] else across))
         size = result[-1][0].nodes, result[-1][1].nodes
     return result

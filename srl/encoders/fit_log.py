@@ -35,7 +35,7 @@ UPDATING = (
 
 
 class FitLog(Callback):
-    def __init__(self, encoder: "Encoder", advance: Callable[[int, int], None]) -> None:
+    def __init__(self, encoder: Encoder, advance: Callable[[int, int], None]) -> None:
         self.encoder, self.advance = encoder, advance
         self._values: dict[str, dict[int, float]] = defaultdict(dict, loss={})
         self._row = self._done = 0
@@ -101,7 +101,7 @@ class FitLog(Callback):
             self._values[HELD_OUT + name][self._row] = float(np.mean(measured))
 
 
-def _twin(encoder: "Encoder") -> "Encoder":
+def _twin(encoder: Encoder) -> Encoder:
     """A copy to throw away, because a training step may change its encoder. Its optimisers do nothing."""
     twin = copy.deepcopy(encoder).eval()
     twin._trainer = copy.copy(encoder._trainer)

@@ -99,7 +99,7 @@ class BackgroundGames(Games):
     def _their_round(self) -> Round:
         try:
             answer = self.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise ChildProcessError(
                 f"The process that steps the games ended with exit code {self.process.wait()}. "
                 "With OMP_NUM_THREADS=1 they step in the main process."

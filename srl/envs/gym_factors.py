@@ -36,7 +36,7 @@ class FactorReader:
         self.low, self.high = np.append(state.low, -unknown), np.append(state.high, unknown)
         self.states_seen = states
         if states:
-            seen = np.ma.masked_invalid(list(map(self, states, infos)))
+            seen = np.ma.masked_invalid(list(map(self, states, infos, strict=True)))
             least, most = seen.min(axis=0).filled(0), seen.max(axis=0).filled(0)
             margin, slack = MARGIN * (most - least), ROUNDING * (most - least) if widen else np.inf
             open_below = (self.low <= -UNBOUNDED / 2) | (least + slack < self.low)

@@ -29,7 +29,7 @@ def as_numbers(value: Any) -> np.ndarray | None:
     """None if the value is not an array of real numbers, nor anything that NumPy reads as one."""
     try:
         array = np.asarray(value)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     return array if array.dtype.kind in "biuf" else None
 
@@ -54,7 +54,7 @@ class Leaf:
         try:
             for key in self.keys:
                 value = value[key]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise UserError(
                 f"{label} gave an observation with no part {self.name}, which its observation space has. "
                 "Make the two agree."

@@ -31,7 +31,7 @@ class Protocol:
     epsilon: float = 0.0
     most_starts: int | None = None  # for an agent with no action values, which has to play each
 
-    def quick(self, episodes: int) -> "Protocol":
+    def quick(self, episodes: int) -> Protocol:
         """For the evaluations during training."""
         return replace(self, episodes=episodes, most_starts=QUICK_STARTS)
 

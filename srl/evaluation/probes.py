@@ -31,7 +31,7 @@ class Sample:
     follows: np.ndarray  # True where a row is the next frame of the same episode as the row before
 
     @classmethod
-    def of(cls, encoder: Encoder, frames: FrameSet, encoded: np.ndarray | None = None) -> "Sample":
+    def of(cls, encoder: Encoder, frames: FrameSet, encoded: np.ndarray | None = None) -> Sample:
         """`encoded` is the features of all the frames, if the caller has them."""
         limit = sample_size(encoder.n_features)
         rows = np.arange(len(frames))

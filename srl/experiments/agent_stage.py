@@ -84,7 +84,7 @@ class AgentStage:
         return self.eval_task is not self.task
 
     @classmethod
-    def in_folder(cls, config: Config, run: RunFolder, env: FrameEnv | None = None) -> "AgentStage":
+    def in_folder(cls, config: Config, run: RunFolder, env: FrameEnv | None = None) -> AgentStage:
         """On the run's own encoder, and from its checkpoint if it has one."""
         start = run.initial_encoder_file if run.initial_encoder_file.exists() else run.encoder_file
         stage = cls(config, load_encoder(start), Statistics.load(run.statistics_file), env)

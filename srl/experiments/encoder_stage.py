@@ -52,7 +52,7 @@ from srl.runs.losses import write_losses
 class EncoderStage:
     """Building one checks its whole config and does no real work."""
 
-    def __init__(self, config: Config, original: "EncoderStage | None" = None) -> None:
+    def __init__(self, config: Config, original: EncoderStage | None = None) -> None:
         """With an `original`, this one only shows that stage's encoder other frames."""
         self.config = config
         self.cache: Cache = original.cache if original else Cache(Path(config["cache_dir"]).expanduser())
@@ -205,7 +205,7 @@ class EncoderStage:
             **of_train_env({key: value for key, value in own.items() if "/train_r2/" not in key}),
         }
 
-    def _on_eval_env(self) -> "EncoderStage | None":
+    def _on_eval_env(self) -> EncoderStage | None:
         """None unless `eval_env` changes the frames that score the probes."""
         config, section = self.config, eval_section(self.config)
         if not isinstance(self.source, RandomPlay | AllStates):
@@ -302,7 +302,9 @@ class EncoderStage:
         entry.write_summary(summary)
 
     def _board(self) -> Board | None:
-        return self.env if isinstance(self.env, Board) and not isinstance(self.source, OfflineSource) else None
+        return (
+            self.env if isinstance(self.env, Board) and not isinstance(self.source, OfflineSource) else None
+        )
 
     def _fit_summary(self, losses: Columns) -> dict[str, Any]:
         summary: dict[str, Any] = {}

@@ -5,7 +5,6 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
-from typing import TypeVar
 
 from hydra.utils import get_class
 
@@ -20,8 +19,6 @@ from srl.experiments.loads import watch_opens
 from srl.runs.cache import digest, file_digest
 from srl.runs.configs import NOT_ARGUMENTS, Config, foreign_modules
 from srl.runs.folder import package_versions
-
-T = TypeVar("T")
 
 SUPPLIED = ("spec", "task", "seed", "statistics", "code_unit", "axes", "encoder")  # by us, not the config
 GIVEN_CLASSES: dict[str, type] = {}  # by `_target_`: those handed over in Python that no import would find
@@ -42,7 +39,7 @@ def _accepted_keys(kind: type) -> list[str]:
     return keys
 
 
-def factory(group: str, section: Config, base: type[T]) -> Callable[..., T]:
+def factory[T](group: str, section: Config, base: type[T]) -> Callable[..., T]:
     """The section's class with its arguments bound. Only a subclass of `base` is ever called."""
     target = section.get("_target_")
     if foreign_modules({group: section}):

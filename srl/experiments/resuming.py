@@ -80,7 +80,7 @@ def _resumed_config(run: RunFolder, given: Config, overrides: Sequence[str]) -> 
     return config | {key: given[key] for key in ("cache_dir", "allow_edits")} | {"resume": None}
 
 
-def resumed_inputs(run: RunFolder, user_files: "UserFiles", allow_edits: bool) -> list[Any]:
+def resumed_inputs(run: RunFolder, user_files: UserFiles, allow_edits: bool) -> list[Any]:
     """The run's inputs, with one more version of the user's code if that was edited."""
     inputs, code, edited = (
         run.record()["inputs"],
@@ -98,7 +98,7 @@ def resumed_inputs(run: RunFolder, user_files: "UserFiles", allow_edits: bool) -
     return [*inputs, code] if redefined else inputs
 
 
-def check_not_taken(run: RunFolder, config: Config, identity: str, user_files: "UserFiles") -> None:
+def check_not_taken(run: RunFolder, config: Config, identity: str, user_files: UserFiles) -> None:
     """Without `resume=`, a run may enter a folder that is empty or that holds this same run."""
     if not run.exists():
         for ours in run.files():
@@ -118,7 +118,7 @@ def result_stands(run: RunFolder, identity: str) -> bool:
     return run.has_ended() and run.record()["identity"] == identity
 
 
-def agent_to_continue(config: Config, run: RunFolder) -> "AgentStage | None":
+def agent_to_continue(config: Config, run: RunFolder) -> AgentStage | None:
     """None if the run has yet to get its encoder."""
     if not run.has_encoder():
         if run.agent_file.exists():  # an encoder fitted now might not be the one that it learned on
@@ -135,7 +135,7 @@ def agent_to_continue(config: Config, run: RunFolder) -> "AgentStage | None":
     return stage
 
 
-def saved_agent(config: Config, run: RunFolder) -> "AgentStage":
+def saved_agent(config: Config, run: RunFolder) -> AgentStage:
     from srl.experiments.agent_stage import AgentStage
 
     if not is_whole_archive(run.statistics_file):

@@ -61,7 +61,7 @@ class Search:
     direction: str | None  # where the sweeper has that key, as Optuna's does
 
     @classmethod
-    def of(cls, composed: DictConfig, sweeper: DictConfig) -> "Search":
+    def of(cls, composed: DictConfig, sweeper: DictConfig) -> Search:
         known = (*AGENT_METRICS, *ENCODER_METRICS) if "agent" in composed else ENCODER_METRICS
         chosen = str(OmegaConf.select(composed, "search.metric", default="auto"))
         metric = known[0] if chosen == "auto" else chosen

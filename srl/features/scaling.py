@@ -21,7 +21,7 @@ class Statistics:
     off_median: np.ndarray  # the share of frames in which the feature leaves its median
 
     @classmethod
-    def of(cls, features: np.ndarray) -> "Statistics":
+    def of(cls, features: np.ndarray) -> Statistics:
         median = np.quantile(features[:: max(1, len(features) // 256)], 0.5, axis=0, method="lower")
         return cls(
             features.mean(axis=0),
@@ -33,14 +33,14 @@ class Statistics:
         )
 
     @classmethod
-    def load(cls, path: Path) -> "Statistics":
+    def load(cls, path: Path) -> Statistics:
         with np.load(path) as arrays:
             return cls(**arrays)
 
     def save(self, path: Path) -> None:
         np.savez(path, **asdict(self))
 
-    def select(self, features: np.ndarray | slice) -> "Statistics":
+    def select(self, features: np.ndarray | slice) -> Statistics:
         return Statistics(*(values[features] for values in vars(self).values()))
 
     @property

@@ -69,7 +69,7 @@ class FeatureTask:
         for name in ("_codes", "_feature_table"):
             vars(self).pop(name, None)
 
-    def on(self, make_env: EnvFactory) -> "FeatureTask":
+    def on(self, make_env: EnvFactory) -> FeatureTask:
         """The same representation on another env. After `replace_encoder` here, call its `forget_codes`."""
         by_state = isinstance(self.representation, Indicators)
         if by_state and self.encoder.reads == "frames":

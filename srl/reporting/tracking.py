@@ -44,7 +44,7 @@ class Tracker:
         self._online = self._fallen_back = False
         self._closing_steps: list[Callable[[], None]] = []  # they can wait on the server, so they come last
 
-    def __enter__(self) -> "Tracker":
+    def __enter__(self) -> Tracker:
         if self.mode != "disabled":
             with self._guarded():
                 self._start()

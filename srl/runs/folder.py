@@ -67,7 +67,7 @@ def _git_commit() -> str | None:
         return subprocess.run(
             command, cwd=checkout, capture_output=True, text=True, check=True
         ).stdout.strip()
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
 
 
@@ -212,14 +212,14 @@ class RunFolder:
             rows = csv.DictReader(self.evaluations_file.read_text(encoding="utf-8").splitlines())
             counts = ("env_steps", "episode")
             return [{key: (int if key in counts else float)(row[key]) for key in row} for row in rows]
-        except (ValueError, TypeError, csv.Error):
+        except ValueError, TypeError, csv.Error:
             raise UserError(f"{self.evaluations_file} is damaged. Restore it, or remove it.") from None
 
     @staticmethod
     def _read(path: Path, parse: Any) -> dict[str, Any]:
         try:
             content = parse(path.read_text(encoding="utf-8"))
-        except (FileNotFoundError, ValueError, yaml.YAMLError):
+        except FileNotFoundError, ValueError, yaml.YAMLError:
             content = None
         if not isinstance(content, dict):
             raise UserError(f"{path} is missing or damaged. Restore it, or run again into a new folder.")

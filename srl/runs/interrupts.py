@@ -53,7 +53,7 @@ def stop_requested() -> bool:
 
 
 class Interrupts:
-    active: ClassVar[list["Interrupts"]] = []
+    active: ClassVar[list[Interrupts]] = []
 
     def __init__(self) -> None:
         self.pending: int | None = None

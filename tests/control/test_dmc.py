@@ -68,7 +68,10 @@ def test_refusals(options, message):
 @pytest.mark.parametrize(
     ("setup", "message"),
     [
-        ("import sys; sys.modules['dm_control'] = None", "pip install 'srl-lab[dmc]'"),
+        (
+            "import sys; sys.modules['dm_control'] = None",
+            "pip install 'srl-lab[dmc]' && pip install --no-deps dm_control",
+        ),
         ("import ctypes.util; ctypes.util.find_library = lambda name: None", "apt-get install libegl1"),
     ],
 )

@@ -48,7 +48,7 @@ class ReplayDataModule(LightningDataModule):
         self._rounds = int(np.clip(VALUES_PER_BLOCK // values_per_round, 1, MOST_ROUNDS_PER_BLOCK))
         self._slots = np.empty(0, np.int64)
 
-    def train_dataloader(self) -> "_Blocks":
+    def train_dataloader(self) -> _Blocks:
         return _Blocks(self)
 
     def transfer_batch_to_device(self, batch: Block, device: torch.device, dataloader_idx: int) -> Block:

@@ -23,7 +23,7 @@ class Forest(NamedTuple):
         return ends.T.reshape(len(inputs), *self.roots.shape)
 
     @classmethod
-    def stumps(cls, n_actions: int, trees: int) -> "Forest":
+    def stumps(cls, n_actions: int, trees: int) -> Forest:
         """Every tree is the same leaf, node 0."""
         roots = np.zeros((n_actions, trees), np.int32)
         return cls(roots, np.full((1, 2), LEAF, np.int32), np.zeros(1, np.int32), np.zeros(1))
@@ -36,7 +36,7 @@ class Forest(NamedTuple):
         candidates: int,
         leaf_size: int,
         random: np.random.Generator,
-    ) -> "Forest":
+    ) -> Forest:
         """As many new trees. An action that has no rows gets node 0, at which no row ends."""
         from sklearn import config_context  # slow to import
         from sklearn.tree import ExtraTreeRegressor

@@ -34,7 +34,7 @@ class Memory(NamedTuple):
     q: np.ndarray  # scratch, one value an action
 
     @classmethod
-    def around(cls, weights: np.ndarray) -> "Memory":
+    def around(cls, weights: np.ndarray) -> Memory:
         live, held = np.zeros(weights.size + 1, np.int64), np.zeros(2, np.int64)
         return cls(weights, np.zeros_like(weights), live, held, np.zeros(len(weights)))
 

@@ -128,5 +128,3 @@ def _actions(values: np.ndarray, columns: list[Column]) -> Actions:
     )
     discrete = len(columns) == 1 and (columns[0].discrete or (columns[0].whole and looks_discrete(values)))
     return Actions(values, discrete, (low, high))
-
-

@@ -59,5 +59,7 @@ class Recording(OfflineSource):
         if (actions := labels.named.get("actions")) is not None:
             bounds = (0, len(labels.words) - 1) if labels.words else (-math.inf, math.inf)
             moves = self.add_actions(Actions(actions, bool(labels.words) or looks_discrete(actions), bounds))
-            self.notes += [f"Actions: {moves}." + f" Their words: {listed(labels.words)}." * bool(labels.words)]
+            self.notes += [
+                f"Actions: {moves}." + f" Their words: {listed(labels.words)}." * bool(labels.words)
+            ]
         self.add_outcomes(labels.named.get("rewards"))

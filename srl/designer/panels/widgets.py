@@ -4,15 +4,13 @@ Each passes on what its handler returns, because NiceGUI runs a coroutine only i
 """
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from nicegui import ui
 
 from srl.designer.pictures import frame_url
 from srl.designer.sources import FAMILIES
-
-Field = TypeVar("Field", ui.number, ui.select, ui.input)
 
 
 def card(title: str = "") -> ui.card:
@@ -74,7 +72,7 @@ def game_choices(games: Iterable[str]) -> dict[str, str]:
     return {game: f"{game} (any game)" if game in FAMILIES else game for game in games}
 
 
-def _styled(element: Field, props: str) -> Field:
+def _styled[Field: (ui.number, ui.select, ui.input)](element: Field, props: str) -> Field:
     """The design decides what is an error, and NiceGUI's own validation would wipe that."""
     element.props(f"dense outlined hide-bottom-space no-error-icon {props}").without_auto_validation()
     return element

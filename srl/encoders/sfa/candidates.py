@@ -25,7 +25,7 @@ class Candidate(NamedTuple):
         """The variance on each layer's input and on its expansion, in turn."""
         return [noise for on_input in self.layer_noise(depth) for noise in (on_input, self.expanded_noise)]
 
-    def with_scarce_frames(self, share_missing: float) -> "Candidate":
+    def with_scarce_frames(self, share_missing: float) -> Candidate:
         return self._replace(
             upper_noise=self.upper_noise + share_missing * SCARCE_UPPER_NOISE,
             expanded_noise=self.expanded_noise + share_missing * SCARCE_EXPANDED_NOISE,

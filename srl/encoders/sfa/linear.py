@@ -22,7 +22,7 @@ class Projection(NamedTuple):
     weights: np.ndarray
     delta: np.ndarray
 
-    def with_equal_steps(self) -> "Projection":
+    def with_equal_steps(self) -> Projection:
         """Each output that moves at all is scaled down to the Δ of the slowest that does."""
         delta = np.minimum(self.delta, self.delta[self.delta > 0].min(initial=np.inf))
         shares = np.divide(delta, self.delta, out=np.ones_like(delta), where=self.delta > 0)

@@ -30,7 +30,9 @@ def _suite() -> Any:
     try:
         from dm_control import suite
     except ModuleNotFoundError as error:
-        raise UserError("env=dmc needs its extra. Run pip install 'srl-lab[dmc]'.") from error
+        raise UserError(
+            "env=dmc needs its extra. Run pip install 'srl-lab[dmc]' && pip install --no-deps dm_control."
+        ) from error
     except (ImportError, AttributeError, RuntimeError) as error:
         raise UserError(f"{NO_RENDERER} MUJOCO_GL={os.environ.get('MUJOCO_GL')} gave: {error}") from error
     logging.getLogger("absl").setLevel(logging.ERROR)  # MuJoCo warns of the suite's own model files

@@ -4,7 +4,7 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from natsort import natsort_keygen, ns
@@ -19,7 +19,6 @@ GYM_VIEW_KEYS = ("frames", "size", "grey", "factors", "extras", "action_mask", "
 SYSTEMS = "systems"  # stands for the agent where each row has its own
 SHARED_BY_SYSTEMS = ("env.", "eval_env.", "eval.", "budget.", "data.frames", "encoder.name")
 Setup = dict[str, str]  # the keys that decide what a run learns, with their values as text
-Item = TypeVar("Item")
 natural_order = natsort_keygen(alg=ns.FLOAT)  # scae4 before scae10, and lr=0.05 before lr=0.1
 
 
@@ -58,7 +57,7 @@ def pooled(conditions: Iterable[Condition], key: str) -> float:
     return float(interquartile_mean(values)) if values else np.nan
 
 
-def group(items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Any, list[Item]]:
+def group[Item](items: Iterable[Item], key: Callable[[Item], Hashable]) -> dict[Any, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
