@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from srl.core.geometry import expanded_size
-from srl.encoders.sfa.short_runs import scale_run
+from srl.encoders.sfa.products import scale_run
 
 
 def expand(rows: np.ndarray, degree: int) -> np.ndarray:
@@ -16,7 +16,7 @@ def expand(rows: np.ndarray, degree: int) -> np.ndarray:
 
 @njit(cache=True)
 def fill_monomials(rows: np.ndarray, degree: int, expanded: np.ndarray) -> None:
-    """Write the monomials of `rows` to the first rows of `expanded`. The next may be overwritten."""
+    """Write the monomials of `rows` to the first rows of `expanded`."""
     width, size = rows.shape[1], expanded.shape[1]
     starts = np.empty(width, np.int64)  # where the last degree's monomials begin to hold no earlier input
     for row in range(len(rows)):

@@ -9,8 +9,7 @@ from numba import njit
 
 from srl.encoders.sfa.expansion import fill_monomials
 from srl.encoders.sfa.linear import Projection
-from srl.encoders.sfa.products import dot_rows
-from srl.encoders.sfa.short_runs import scale_run
+from srl.encoders.sfa.products import dot_rows, scale_run
 
 BRIGHTEST = 255
 ROWS_IN_CACHE = 12

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 
 from srl.core.geometry import Layer
-from srl.encoders.sfa.short_runs import LANES, scale_run
+from srl.encoders.sfa.products import scale_run
 
 UNKNOWN = -1
 GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
@@ -61,8 +61,8 @@ def _number_patches(
 ) -> int:
     """Look up only the patches that changed since the game's last grid. Returns the new count."""
     height, width = field
-    padded = np.zeros(words.shape[1] + LANES // 8, np.uint64)
-    patch, patch_words = padded.view(np.uint8), padded[: words.shape[1]]
+    patch_words = np.zeros(words.shape[1], np.uint64)
+    patch = patch_words.view(np.uint8)
     changed = np.empty(grids.shape[1:], np.uint8)
     for index in range(len(grids)):
         grid, known = grids[index], last_numbers[index % len(last_grids)]
@@ -73,8 +73,6 @@ def _number_patches(
                     corner = (index * grids.shape[1] + down * stride[0]) * grids.shape[2] + across * stride[1]
                     for y in range(height):
                         scale_run(patch, y * width, grids, corner + y * grids.shape[2], width, np.uint8(1))
-                    for spilled in range(height * width, 8 * len(patch_words)):
-                        patch[spilled] = 0
                     known[down, across] = _find_or_add(patch_words, words, slots, count)
                     count = max(count, known[down, across] + 1)
                 numbers[index, down, across] = known[down, across]

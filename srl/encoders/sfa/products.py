@@ -1,4 +1,6 @@
-"""Thin matrix products. BLAS spends as long packing such matrices as multiplying them."""
+"""Compiled loops over thin matrices. BLAS spends as long packing such matrices as multiplying them."""
+
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -11,30 +13,18 @@ REORDER_SUMS = {"reassoc", "contract"}  # enough to vectorise, while NaN and inf
 def dot_rows(left: np.ndarray, right: np.ndarray, symmetric: bool) -> np.ndarray:
     """`left @ right.T` for C-ordered matrices. If it is `symmetric`, only half is computed.
 
-    Sixteen dot products advance together, so that their sums stay in registers. At an edge the last row
-    repeats, which gives every entry the same order of summation whatever the number of rows.
+    Each entry has the same order of summation whatever the number of rows, which BLAS does not promise.
     """
     product = np.empty((len(left), len(right)), left.dtype)
-    for i in range(0, len(left), 4):
-        i0, i1, i2, i3 = _four_rows(i, len(left))
-        for j in range(i if symmetric else 0, len(right), 4):
-            j0, j1, j2, j3 = _four_rows(j, len(right))
-            s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = u0 = u1 = u2 = u3 = v0 = v1 = v2 = v3 = left.dtype.type(0)
-            for k in range(left.shape[1]):
-                s, t, u, v = left[i0, k], left[i1, k], left[i2, k], left[i3, k]
-                r0, r1, r2, r3 = right[j0, k], right[j1, k], right[j2, k], right[j3, k]
-                s0, s1, s2, s3 = s0 + s * r0, s1 + s * r1, s2 + s * r2, s3 + s * r3
-                t0, t1, t2, t3 = t0 + t * r0, t1 + t * r1, t2 + t * r2, t3 + t * r3
-                u0, u1, u2, u3 = u0 + u * r0, u1 + u * r1, u2 + u * r2, u3 + u * r3
-                v0, v1, v2, v3 = v0 + v * r0, v1 + v * r1, v2 + v * r2, v3 + v * r3
-            product[i3, j3], product[i3, j2], product[i3, j1], product[i3, j0] = v3, v2, v1, v0
-            product[i2, j3], product[i2, j2], product[i2, j1], product[i2, j0] = u3, u2, u1, u0
-            product[i1, j3], product[i1, j2], product[i1, j1], product[i1, j0] = t3, t2, t1, t0
-            product[i0, j3], product[i0, j2], product[i0, j1], product[i0, j0] = s3, s2, s1, s0
-    if symmetric:
-        for i in range(len(left)):
-            for j in range(i):
+    for i in range(len(left)):
+        for j in range(len(right)):
+            if symmetric and j < i:
                 product[i, j] = product[j, i]
+                continue
+            total = left.dtype.type(0)
+            for k in range(left.shape[1]):
+                total += left[i, k] * right[j, k]
+            product[i, j] = total
     return product
 
 
@@ -68,7 +58,7 @@ def sum_narrow_series(
 
 
 @njit(cache=True, inline="always")
-def _four_rows(first: int, n_rows: int) -> tuple[np.uint64, np.uint64, np.uint64, np.uint64]:
-    last = n_rows - 1
-    second, third, fourth = min(first + 1, last), min(first + 2, last), min(first + 3, last)
-    return np.uint64(first), np.uint64(second), np.uint64(third), np.uint64(fourth)
+def scale_run(target: Any, at: int, source: Any, start: int, length: int, factor: Any) -> None:
+    """Write `factor` times a run of `source` to `target`. Flat indices spare a view of each run."""
+    for offset in range(length):
+        target.flat[at + offset] = factor * source.flat[start + offset]
