@@ -26,6 +26,7 @@ ENTRIES = {"train_agent.py": "train_agent", "train_encoder.py": "train_encoder"}
     for name, target in tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["scripts"].items()
 }
 LIMITS = {"data.frames": 60, "encoder.steps": 2, "eval.episodes": 1, "figures.clip_steps": 2}
+TUTORIAL, EXAMPLES = ROOT / "docs/tutorial.md", ROOT / "docs/examples/own"
 ONLY_CHECKED = ("reproductions.md", "results.md")  # many sweeps, of parts that other pages run
 REAL_RUN = Experiment.run
 
@@ -44,6 +45,10 @@ def commands(page):
                 yield words
 
 
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+
+
 def shrunk(config):
     config = copy.deepcopy(config)
     config["wandb"]["mode"] = "disabled"
@@ -54,15 +59,15 @@ def shrunk(config):
     return config | ({"budget": {"episodes": 2, "steps": 40}} if "agent" in config else {})
 
 
-def first_job_only(split):
+def thinned_to(chosen, split):
     """A sweep's other jobs are not run, but the options that they name must exist."""
 
     def thinned(overrides, max_batch_size):
         (jobs,) = split(overrides, None)
         for group, _, option in {word.partition("=") for job in jobs for word in job}:
-            files = [folder / group / f"{option}.yaml" for folder in (CONF_DIR, SWEEPS_DIR)]
+            files = [folder / group / f"{option}.yaml" for folder in (CONF_DIR, SWEEPS_DIR, EXAMPLES)]
             assert not (CONF_DIR / group).is_dir() or any(map(Path.exists, files))
-        return [jobs[:1]]
+        return [chosen(jobs)]
 
     return staticmethod(thinned)
 
@@ -81,6 +86,9 @@ def finished(page, monkeypatch, tmp_path):
         statuses.append(summary["status"])
         return summary
 
+    def chosen(jobs):
+        return [job for job in jobs if {"seed=900", "seed=901"} & set(job)] if page == TUTORIAL else jobs[:1]
+
     def skip_drawing(figure, file, **options):
         if isinstance(file, Path):
             file.touch()
@@ -89,7 +97,7 @@ def finished(page, monkeypatch, tmp_path):
     monkeypatch.setenv("WANDB_MODE", "disabled")
     monkeypatch.setattr(Experiment, "run", run_small)
     monkeypatch.setattr(Figure, "savefig", skip_drawing)
-    monkeypatch.setattr(BasicSweeper, "split_arguments", first_job_only(BasicSweeper.split_arguments))
+    monkeypatch.setattr(BasicSweeper, "split_arguments", thinned_to(chosen, BasicSweeper.split_arguments))
     return statuses
 
 
@@ -121,29 +129,54 @@ def fill_in(tmp_path, monkeypatch):
     return fill
 
 
-@pytest.mark.usefixtures("tiny_hub")
-@pytest.mark.parametrize("page", [page for page in PAGES if any(commands(page))], ids=lambda page: page.name)
-def test_a_pages_commands_work(page, call, finished, fill_in, monkeypatch):
-    is_tutorial, parse = page.name == "tutorial.md", argparse.ArgumentParser.parse_args
+@pytest.fixture
+def follow(page, call, finished, fill_in, monkeypatch):
+    """Gives the page's commands. Outside the tutorial, those that do not train only parse their words."""
+    parse = argparse.ArgumentParser.parse_args
 
     def parse_only(parser):
         parse(parser)
         raise Checked
 
-    for program, *words in commands(page):
-        entry = ENTRIES[program]
-        with monkeypatch.context() as patch, contextlib.suppress(Checked):
-            if trains := entry.startswith("train_"):
-                words, before = fill_in(words), len(finished)
-            elif not is_tutorial:
-                patch.setattr(argparse.ArgumentParser, "parse_args", parse_only)
-            result = call(*words, entry=entry)
-            assert not result.returncode, result
-            assert not trains or "--cfg" in words or set(finished[before:]) == {"finished"}, result
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL):
-        compiled = compile(code, page.name, "exec")
-        if is_tutorial:
-            exec(compiled, {})
+    def run():
+        for program, *words in commands(page):
+            entry = ENTRIES[program]
+            with monkeypatch.context() as patch, contextlib.suppress(Checked):
+                if trains := entry.startswith("train_"):
+                    words, before = fill_in(words), len(finished)
+                elif page != TUTORIAL:
+                    patch.setattr(argparse.ArgumentParser, "parse_args", parse_only)
+                result = call(*words, entry=entry)
+                assert not result.returncode, result
+                assert not trains or "--cfg" in words or set(finished[before:]) == {"finished"}, result
+
+    return run
+
+
+@pytest.mark.usefixtures("tiny_hub")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page != TUTORIAL and any(commands(page))], ids=lambda page: page.name
+)
+def test_a_pages_commands_work(page, follow):
+    follow()
+    for code in blocks(page, "python"):
+        compile(code, page.name, "exec")
+
+
+@pytest.mark.parametrize("page", [TUTORIAL], ids=lambda page: page.name)
+def test_the_tutorial_leads_from_an_objective_to_a_table(page, follow, tmp_path):
+    shown = [*blocks(page, "python"), *blocks(page, "yaml")]
+    files = ("displacement.py", "objective/displacement.yaml", "encoder/displacement.yaml")
+    for code, name in zip(shown, files, strict=True):
+        assert (EXAMPLES / name).read_text(encoding="utf-8").endswith(code)
+    follow()
+    text = page.read_text(encoding="utf-8")
+    named = set(re.findall(r"(?:table|figure)-[\w-]+\.(?:tex|pdf)", text))
+    assert named <= {path.name for path in (tmp_path / "outputs/paper/report_files").iterdir()}
+    table = (tmp_path / re.search(r"\\input\{(.*)\}", text)[1]).read_text(encoding="utf-8")
+    rows = re.findall(r"^(\w+) & .*\d", table.partition("midrule")[2], re.MULTILINE)
+    assert sorted(rows) == ["displacement", "inverse", "priors"]
+    assert "n=2" in table
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -152,3 +185,12 @@ def test_linked_files_and_named_scripts_exist(page):
     links = [page.parent / link for link in re.findall(r"\]\((?!https?:)([^)#]+)", text)]
     scripts = [ROOT / script for script in re.findall(r"python ([\w/]+\.py)", text)]
     assert [path for path in links + scripts if not path.exists()] == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_linked_sections_exist(page):
+    for file, section in re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", page.read_text(encoding="utf-8")):
+        headings = re.findall(
+            r"^#+ (.*)", (page.parent / (file or page.name)).read_text(encoding="utf-8"), re.MULTILINE
+        )
+        assert section in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
