@@ -9,10 +9,12 @@ defaults:
   - override hydra/launcher: joblib
 
 budget:
-  steps: ${steps_after_frames:99992} # the last round of 8 games may pass it
+  steps: ${steps_after_frames:99992} # the last step of 8 parallel envs may pass it
+# In one or two tuning runs each, an n-step schedule did worse, and these gave no clear gain: distributional
+# values, advantage learning, a next-feature loss, weight decay, sine layers, past actions and network resets.
 agent:
   games: 8
-  steps_per_update: 2
+  steps_per_update: 2 # on this budget, frequent updates learn more
   lr_final: 0.1
   epsilon_steps: 10000
 settings:

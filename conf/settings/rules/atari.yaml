@@ -16,6 +16,8 @@ atari:
     set: {agent.clip_rewards: true, agent.bfloat16: true}
   - when: {env: atari, agent: dqn_cnn}
     set: {features.stack: 4, agent.steps_per_update: 4, agent.target_every: 250, agent.n_step: 3}
+  # Prioritised replay, and averaged weights with less exploration, each raised Pong's training return from
+  # +4 to +19 on one tuning seed. On two others the gains were within the noise.
   - when: {env: atari, agent: dqn, settings: tuned}
     set:
       agent.priority: 0.6
