@@ -11,12 +11,12 @@ from cmaes import SepCMA
 from srl.agents.base import Agent, Budget, Report, Task, best_actions
 from srl.core import checks
 from srl.core.errors import UserError
+from srl.core.memory import EMULATOR_BYTES
 from srl.core.seeds import derive_seed
 from srl.networks.cosine import CosineNetwork
 
 ROUNDS_PER_REPORT = 200
 LARGEST_SIGMA = 1000  # every unit is saturated long before
-ENV_BYTES = 1.5e6  # of a game console, which is the largest
 
 
 class Evolved(Agent):
@@ -50,7 +50,7 @@ class Evolved(Agent):
         n_genes = self.network.n_genes
         checks.fits_in_memory(
             f"A population of {self.n_games:,} genomes with {n_genes:,} genes",
-            self.n_games * (48 * n_genes + 12 * task.features.size + ENV_BYTES),
+            self.n_games * (48 * n_genes + 12 * task.features.size + EMULATOR_BYTES),
             "Lower agent.population or agent.width.",
         )
         if checks.positive("agent.sigma", sigma) > LARGEST_SIGMA:

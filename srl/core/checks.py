@@ -66,7 +66,7 @@ def offer(typed: str, choices: Iterable[str]) -> str:
     return (f"Did you mean {nearest[0]}? " if nearest else "") + f"Choices: {', '.join(names)}."
 
 
-def fits_in_memory(what: str, size_bytes: float, mend: str) -> None:
+def fits_in_memory(what: str, size_bytes: float, fix: str) -> None:
     free = available_bytes()
     if size_bytes > free:
-        raise UserError(f"{what} needs {size_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {mend}")
+        raise UserError(f"{what} needs {size_bytes / 1e9:,.1f} GB, and {free / 1e9:,.1f} GB is free. {fix}")

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 class UserError(ValueError):
-    """Bad input. The message names the cause and the mend, and commands show it with no traceback."""
+    """Bad input. The message names the cause and the fix, and commands show it with no traceback."""
 
 
 class IncompatibleError(UserError):

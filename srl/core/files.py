@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-MENDS = {
+FIXES = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Make room there, or use another disk."),
     **dict.fromkeys((errno.EACCES, errno.EROFS), "Make it accessible, or use another folder."),
 }
@@ -15,13 +15,13 @@ MENDS = {
 
 @contextmanager
 def explaining(path: Path) -> Iterator[None]:
-    """Give a disk's error its mend, and `path` if it names none, as a failed write does not."""
+    """Give a disk's error its fix, and `path` if it names none, as a failed write does not."""
     try:
         yield
     except OSError as error:
-        if error.errno not in MENDS:
+        if error.errno not in FIXES:
             raise
-        raise type(error)(f"{error.strerror}: {error.filename or path}. {MENDS[error.errno]}") from error
+        raise type(error)(f"{error.strerror}: {error.filename or path}. {FIXES[error.errno]}") from error
 
 
 def flush(path: Path) -> None:

@@ -10,6 +10,7 @@ from srl.core.errors import UserError
 from srl.core.observations import ObservationSpec, Preprocessing
 
 DEFAULT_SIDE, MAX_FRAME_SIDE, MAX_RAW_SIDE = 80, 512, 8192
+LUMA = np.array([[0.299], [0.587], [0.114]])  # RGB @ LUMA is grey
 
 
 def is_channels_first(shape: Sequence[int]) -> bool:

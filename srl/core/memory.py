@@ -10,6 +10,7 @@ import psutil
 
 from srl.core.errors import UserError
 
+ENV_BYTES, EMULATOR_BYTES = 20e3, 1.5e6  # the Python objects of one env, and an Atari console
 MEMBERSHIP, CGROUPS = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # By controller, for versions 2 and 1: the limit's file, and the use that the kernel cannot reclaim.
 CGROUP_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}

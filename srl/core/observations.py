@@ -9,6 +9,12 @@ from PIL import Image
 Channel = Literal["frames", "factors", "state"]
 FrameShape = tuple[int, int, int]
 Levels = tuple[float, float]  # the values of black and of white
+NO_FRAME = np.zeros((0, 0, 1), np.uint8)  # what an env gives that shows none
+
+
+def numbered(stem: str, count: int) -> tuple[str, ...]:
+    """Names for the numbers of one vector."""
+    return (stem,) if count == 1 else tuple(f"{stem}_{index}" for index in range(count))
 
 
 def describe_shape(shape: tuple[int, ...]) -> str:

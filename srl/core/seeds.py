@@ -21,12 +21,19 @@ def seed_globals(seed: int) -> None:
 
 
 @contextmanager
-def seeded_globals(seed: int) -> Iterator[None]:
-    """`seed_globals` for a while. Afterwards both generators go on from where they were."""
+def kept_globals() -> Iterator[None]:
+    """After the block, `np.random` and `random` go on from where they were before it."""
     numpy_state, python_state = np.random.get_state(), random.getstate()  # noqa: NPY002
-    seed_globals(seed)
     try:
         yield
     finally:
         np.random.set_state(numpy_state)  # noqa: NPY002
         random.setstate(python_state)
+
+
+@contextmanager
+def seeded_globals(seed: int) -> Iterator[None]:
+    """`seed_globals` for a while."""
+    with kept_globals():
+        seed_globals(seed)
+        yield

@@ -45,7 +45,7 @@ class Schedule:
         return -(-n_frames // self.batch_size) if self.random_batches is None else self.random_batches
 
 
-def random_frames(frames: Frames, count: int) -> torch.Tensor:
+def random_frames(frames: Frames, count: int = 512) -> torch.Tensor:
     """Up to `count` different frames, by torch's random state."""
     return torch.from_numpy(frames[torch.randperm(len(frames))[:count].numpy()])
 

@@ -13,6 +13,12 @@ if TYPE_CHECKING:
     from srl.data.steps import Episodes
 
 
+def steps_into_episode(first: np.ndarray) -> np.ndarray:
+    """For each frame, how many of its episode come before it."""
+    rows = np.arange(len(first))
+    return rows - np.maximum.accumulate(rows * first)
+
+
 class Frames(Protocol):
     """uint8 (frames, height, width, channels), read by slice or index array. It may not be in memory."""
 

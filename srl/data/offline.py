@@ -15,7 +15,7 @@ from srl.core.images import plan_frames
 from srl.core.observations import ObservationSpec
 from srl.core.progress import Advance
 from srl.data.digests import content_digest
-from srl.data.frames import Split
+from srl.data.frames import Split, steps_into_episode
 from srl.data.overlap import gap_after
 from srl.data.playing import Played
 from srl.data.recording.footage import Clips
@@ -55,8 +55,7 @@ def listed(names: Sequence[str]) -> str:
 
 def thin(first: np.ndarray, every: int) -> np.ndarray:
     """The rows of every `every`-th frame, counted from each episode's start."""
-    rows = np.arange(len(first))
-    return rows[(rows - np.maximum.accumulate(rows * first)) % every == 0]
+    return np.flatnonzero(steps_into_episode(first) % every == 0)
 
 
 def hold_out(first: np.ndarray, fraction: float) -> tuple[slice, slice]:

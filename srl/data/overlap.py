@@ -6,6 +6,7 @@ import math
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
+from srl.core.chunks import slices
 from srl.data.frames import DrawnFrames, Frames, FrameSet, Split
 
 GAP_SHARE, LONGEST_GAP = 0.02, 100
@@ -19,7 +20,7 @@ def gap_after(n_frames: int) -> int:
 
 def frame_hashes(frames: Frames) -> np.ndarray:
     """By content, so that a recording is known again after it is moved, joined, cut or thinned."""
-    chunks = (frames[start : start + FRAMES_AT_ONCE] for start in range(0, len(frames), FRAMES_AT_ONCE))
+    chunks = (frames[rows] for rows in slices(len(frames), FRAMES_AT_ONCE))
     digests = (hashlib.sha1(frame.tobytes()).digest()[:8] for chunk in chunks for frame in chunk)
     return np.frombuffer(bytearray().join(digests), np.int64)
 

@@ -63,6 +63,11 @@ class ReplayBuffer:
         sizes = self._capacity, self.ages.shape[1], code_size
         return ReplayBuffer(*sizes, code_type, self.depth, self.n_step, action_type=self._action_type)
 
+    @property
+    def oldest_round(self) -> int:
+        """The first round whose stack of codes is still whole."""
+        return max(0, self.rounds - len(self.ages) + self.depth - 1)
+
     def add(self, codes: np.ndarray, played: Round) -> None:
         row = self.rounds % len(self.ages)
         self.ages[row] = np.where(played.first, 0, self.ages[row - 1] + 1)
@@ -103,7 +108,7 @@ class ReplayBuffer:
     def transitions(self, count: int, random: np.random.Generator) -> Transitions:
         """The newest transitions have shorter returns, as their future is unknown."""
         length, n_games = self.ages.shape
-        oldest = max(0, self.rounds - length + self.depth - 1)
+        oldest = self.oldest_round
         times, games = np.empty(count, np.int64), np.empty(count, np.int64)
         wanted = np.arange(count)
         while len(wanted):

@@ -16,7 +16,7 @@ from srl.core.errors import IncompatibleError, UserError
 from srl.core.observations import ObservationSpec
 from srl.core.progress import Advance
 from srl.core.seeds import derive_seed
-from srl.data.frames import DrawnFrames, FrameSet, Split, StoredFrames
+from srl.data.frames import DrawnFrames, FrameSet, Split, StoredFrames, steps_into_episode
 from srl.data.playing import Played, played_frames
 from srl.envs.base import FrameEnv
 from srl.envs.distractors import Distracted
@@ -60,12 +60,12 @@ def check_test_fraction(value: float) -> float:
     return value
 
 
-def check_disk(folder: Path, n_frames: int, observed: ObservationSpec, mend: str) -> None:
+def check_disk(folder: Path, n_frames: int, observed: ObservationSpec, fix: str) -> None:
     needed = n_frames * math.prod(observed.frame_shape)
     if needed > (free := shutil.disk_usage(folder).free):
         raise UserError(
             f"The prepared frames need {needed / 1e9:,.1f} GB in {folder.parent}, and "
-            f"{free / 1e9:,.1f} GB is free. {mend}"
+            f"{free / 1e9:,.1f} GB is free. {fix}"
         )
 
 
@@ -270,7 +270,7 @@ def _distracted(clean: FrameSet, env: Distracted, seed: int) -> FrameSet:
     size = 2 * len(clean) * math.prod(env.observed.frame_shape)
     checks.fits_in_memory("Drawing every state under distractors", size, "Use data=random_play.")
     episodes = clean.first.cumsum() - 1
-    steps = np.arange(len(clean)) - np.flatnonzero(clean.first)[episodes]
+    steps = steps_into_episode(clean.first)
     seeds = np.random.default_rng(seed).integers(2**63, size=episodes[-1] + 1)[episodes]
     frames = [
         env.distractors.episode(seed)(clean.frames[row : row + 1][0], step)

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from srl.core.errors import IncompatibleError
-from srl.data.frames import Frames
+from srl.data.frames import Frames, steps_into_episode
 
 
 class Steps(NamedTuple):
@@ -80,8 +80,7 @@ class Episodes:
 
     def _window_ends(self, length: int) -> np.ndarray:
         if length not in self._ends:
-            rows = np.arange(len(self))
-            self._ends[length] = np.flatnonzero(rows - np.maximum.accumulate(rows * self.first) >= length - 1)
+            self._ends[length] = np.flatnonzero(steps_into_episode(self.first) >= length - 1)
         if not len(self._ends[length]):
             raise no_windows(length)
         return self._ends[length]

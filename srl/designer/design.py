@@ -19,7 +19,7 @@ from srl.designer.wording import cause
 
 SMALLER = "Use smaller fields, longer strides, fewer outputs or one more layer."
 LARGEST_NUMBER = 10**9
-MENDED_ELSEWHERE = {"save_to", "memory"}  # problems that can pass while the design stays as it is
+FIXED_ELSEWHERE = {"save_to", "memory"}  # problems that can pass while the design stays as it is
 SETS_THE_FRAME_COUNT = {"data.frames", "data.every", "data.test_fraction"}
 
 Problems = dict[str | int, str]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from srl.designer.attempts import Studio
-from srl.designer.design import MENDED_ELSEWHERE, Design
+from srl.designer.design import FIXED_ELSEWHERE, Design
 from srl.designer.draft import Draft
 from srl.designer.sources import Source
 
@@ -40,7 +40,7 @@ class Editor:
 
     def recheck(self) -> None:
         """A folder can be made, and memory freed, without a touch of the page."""
-        if self.problems.keys() & MENDED_ELSEWHERE and (problems := self.design.problems()) != self.problems:
+        if self.problems.keys() & FIXED_ELSEWHERE and (problems := self.design.problems()) != self.problems:
             self.problems = problems
             for listener in self.on_edit:
                 listener()

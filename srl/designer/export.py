@@ -7,6 +7,8 @@ from typing import Any
 
 import yaml
 
+from srl.runs.configs import literal
+
 Settings = Mapping[str, Any]  # a key with no dot chooses a group's option
 
 NEEDS_NO_QUOTES = re.compile(r"(?!(true|false|null|inf|nan)$)[a-z/][\w/.-]*", re.ASCII | re.IGNORECASE)
@@ -27,17 +29,8 @@ def config_file(settings: Settings) -> str:
     for key, value in settings.items():
         if "." in key:
             section, name = key.split(".")
-            config.setdefault(section, {})[name] = _literal(value) if isinstance(value, str) else value
+            config.setdefault(section, {})[name] = literal(value) if isinstance(value, str) else value
     return yaml.safe_dump(config, sort_keys=False, allow_unicode=True)
-
-
-def _escaped(text: str, special: str) -> str:
-    """Put a backslash before each match of `special`, and double the backslashes that precede it."""
-    return re.sub(rf"(\\*)({special})", lambda match: f"{match[1] * 2}\\{match[2]}", text)
-
-
-def _literal(text: str) -> str:
-    return _escaped(text, r"\$\{")
 
 
 def _spell(value: Any) -> str:
@@ -48,6 +41,6 @@ def _spell(value: Any) -> str:
     if isinstance(value, str):
         if NEEDS_NO_QUOTES.fullmatch(value):
             return value
-        inside = _escaped(_literal(value), '"')
+        inside = re.sub(r'(\\*)"', r'\1\1\\"', literal(value))  # backslashes double before a quote
         return '"' + inside + "\\" * (len(inside) - len(inside.rstrip("\\"))) + '"'
     return "null" if value is None else repr(value).lower()

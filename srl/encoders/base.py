@@ -13,6 +13,7 @@ from lightning import LightningModule
 from lightning.fabric.utilities.exceptions import MisconfigurationException
 from lightning.pytorch.utilities.signature_utils import is_param_in_hook_signature
 
+from srl.core.chunks import rows_per_chunk, slices
 from srl.core.errors import UserError
 from srl.core.observations import Channel, ObservationSpec, describe_shape
 from srl.data.datamodule import FrameDataModule, Schedule, draw
@@ -21,8 +22,6 @@ from srl.data.steps import Episodes, Experience, Steps
 from srl.data.trainer import fit_quietly
 from srl.encoders.fit_log import Columns, FitLog
 from srl.networks.images import random_shift
-
-VALUES_PER_CHUNK = 4_000_000
 
 
 class Encoder(LightningModule):
@@ -170,12 +169,9 @@ class Encoder(LightningModule):
     def encode(self, frames: Any) -> np.ndarray:
         """Float32 (frames, features). Frames are uint8, as the encoder saw them or before preprocessing."""
         features = np.empty((len(frames), self.n_features), np.float32)
-        size = max(1, VALUES_PER_CHUNK // max(self.n_pixels, self.n_features))
-        for start in range(0, len(frames), size):
-            chunk = np.asarray(frames[start : start + size])
-            features[start : start + size] = self._run(
-                self.conform(chunk) if self.reads == "frames" else chunk
-            )
+        for rows in slices(len(frames), rows_per_chunk(max(self.n_pixels, self.n_features))):
+            chunk = np.asarray(frames[rows])
+            features[rows] = self._run(self.conform(chunk) if self.reads == "frames" else chunk)
         return features
 
     def stream(self, n_games: int) -> Callable[[np.ndarray], np.ndarray]:

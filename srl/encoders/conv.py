@@ -10,8 +10,8 @@ from srl.core import checks
 from srl.core.observations import ObservationSpec
 from srl.data.datamodule import random_frames
 from srl.data.frames import Frames
-from srl.encoders.objective_encoder import SAMPLE_FRAMES, ObjectiveEncoder
-from srl.networks.images import Foreground, random_shift
+from srl.encoders.objective_encoder import ObjectiveEncoder
+from srl.networks.images import Foreground, as_images, random_shift
 from srl.networks.layers import BYTES_PER_WEIGHT, MOST_CELLS, ConvTrunk
 
 
@@ -39,7 +39,7 @@ class ConvEncoder(ObjectiveEncoder):
         nn.init.kaiming_normal_(self.top.weight)
 
     def prepare(self, frames: Frames) -> None:
-        self.foreground.measure(random_frames(frames, SAMPLE_FRAMES))
+        self.foreground.measure(random_frames(frames))
 
     def forward(self, frames: torch.Tensor) -> torch.Tensor:
         return self.top(self.hidden(self.trunk(self.foreground(frames))))
@@ -52,4 +52,4 @@ class ConvEncoder(ObjectiveEncoder):
         return random_shift(frames - background, most).add_(background).clamp_(0, 255).byte()
 
     def kernels(self) -> np.ndarray:
-        return self.trunk.get_parameter("layers.0.weight").detach().permute(0, 2, 3, 1).cpu().numpy()
+        return as_images(self.trunk.get_parameter("layers.0.weight"))

@@ -2,11 +2,9 @@
 
 import copy
 import math
-import random
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 from unittest.mock import MagicMock
 
@@ -15,6 +13,7 @@ import torch
 from lightning import Callback, LightningModule, Trainer
 
 from srl.core.errors import DivergedError, IncompatibleError
+from srl.core.seeds import kept_globals
 from srl.data.datamodule import Schedule, draw
 from srl.data.steps import Episodes, Steps
 
@@ -87,8 +86,10 @@ class FitLog(Callback):
             self._moments = set()
             return
         values = defaultdict(list)
+        device = self.encoder.device
+        gpus = [] if device.type == "cpu" else [device]
         try:
-            with _own_random_state(self.encoder.device):
+            with kept_globals(), torch.random.fork_rng(gpus, device_type=device.type):
                 twin = _twin(self.encoder)
                 for batch in self._batches:
                     for name, value in twin.losses_on(batch.each(torch.clone)).items():
@@ -112,15 +113,3 @@ def _twin(encoder: Encoder) -> Encoder:
             inert = [MagicMock()] * len(real) if isinstance(real, list) else MagicMock()
             vars(twin)[name] = MagicMock(return_value=inert)
     return twin
-
-
-@contextmanager
-def _own_random_state(device: torch.device) -> Iterator[None]:
-    python, numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    devices = [] if device.type == "cpu" else [device]
-    try:
-        with torch.random.fork_rng(devices, device_type=device.type):
-            yield
-    finally:
-        random.setstate(python)
-        np.random.set_state(numpy)  # noqa: NPY002

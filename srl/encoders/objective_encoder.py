@@ -15,9 +15,9 @@ from srl.data.datamodule import Schedule, random_frames
 from srl.data.frames import Frames
 from srl.data.steps import Episodes, Steps
 from srl.encoders.base import Encoder
+from srl.networks.optimizers import adam, with_final_decay
 from srl.objectives.base import Network, Objective
 
-SAMPLE_FRAMES = 512
 MAX_GRADIENT_NORM = 1.0
 
 
@@ -81,15 +81,12 @@ class ObjectiveEncoder(Encoder):
 
     def prepare_objectives(self, frames: Frames, names: Iterable[str]) -> None:
         if objectives := [self.objectives[name] for name in names]:
-            sample = random_frames(frames, SAMPLE_FRAMES).to(self.device)
+            sample = random_frames(frames).to(self.device)
             for objective in objectives:
                 objective.prepare(sample)
 
     def configure_optimizers(self) -> Any:
-        optimizer = torch.optim.Adam(self.parameters(), self.lr, betas=(0.9, 0.99), fused=True)
-        # Constant, and then down to zero over the last third.
-        decay = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, 3 - 3 * step / self.steps))
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": decay, "interval": "step"}}
+        return with_final_decay(adam(self, self.lr), self.steps)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         nn.utils.clip_grad_norm_(self.parameters(), MAX_GRADIENT_NORM, foreach=True)

@@ -13,10 +13,10 @@ from srl.data.frames import Frames
 from srl.encoders.base import Encoder
 from srl.networks.images import Foreground
 from srl.networks.layers import BYTES_PER_WEIGHT
+from srl.networks.optimizers import adam
 
 MOST_CELLS_A_SIDE = 24
 DILATIONS = 1, 2, 4
-SAMPLE_FRAMES = 512
 COLOUR_SPREAD = 0.1  # of a point's pixels, where white is 1
 TINY = 1e-6
 
@@ -86,13 +86,13 @@ class SpatialSoftmax(Encoder):
     def prepare(self, frames: Frames) -> None:
         if self.colours.any():  # a refit keeps the background and the colours that its points follow
             return
-        self.foreground.measure(sample := random_frames(frames, SAMPLE_FRAMES))
+        self.foreground.measure(sample := random_frames(frames))
         some = sample[: max(1, 2**23 // self.n_pixels)][:32]
         chances = self.foreground(some).square().sum(dim=3).flatten() + TINY
         self.colours.data = some.flatten(0, 2)[chances.multinomial(len(self.colours), True)] / 255
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.lr, betas=(0.9, 0.99), fused=True)
+        return adam(self, self.lr)
 
     def training_step(self, batch: FrameBatch) -> torch.Tensor:
         attention, weights, places = self._attend(batch.frames)

@@ -15,7 +15,9 @@ from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
 from srl.data.trainer import has_fast_bfloat16
 from srl.encoders.base import Encoder
+from srl.networks.images import as_images, median_frame
 from srl.networks.losses import info_nce
+from srl.networks.optimizers import with_final_decay
 
 Layer = tuple[int, int, int]  # maps, kernel, stride
 # By the least side that they suit. The first two are the authors', for whole and for shrunken screens.
@@ -25,7 +27,6 @@ NETWORKS: dict[int, Sequence[Layer]] = {
     0: ((32, 4, 2), (64, 2, 1), (32, 2, 1)),
 }
 LOCAL_DEPTH = 3  # the layer whose cells are the local features
-BACKGROUND_SAMPLE = 512
 MAX_GRADIENT_NORM = 1.0
 PIXELS_AT_ONCE = 250_000  # the first layer's maps are many times the frames' size
 SHADES_PER_UNIT = 64  # few pixels leave the background, so they are made to count for more
@@ -90,13 +91,11 @@ class StDim(Encoder):
         return Schedule(batch_size=self.batch_size, random_batches=self.steps, pairs=True)
 
     def prepare(self, frames: Frames) -> None:
-        self.background.copy_(random_frames(frames, BACKGROUND_SAMPLE).median(dim=0).values)
+        self.background.copy_(median_frame(random_frames(frames)))
 
     def configure_optimizers(self) -> Any:
         optimizer = torch.optim.Adam(self.parameters(), self.lr, eps=1e-5, fused=True)
-        # Constant, and then down to zero over the last third.
-        decay = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: min(1, 3 - 3 * step / self.steps))
-        return {"optimizer": optimizer, "lr_scheduler": {"scheduler": decay, "interval": "step"}}
+        return with_final_decay(optimizer, self.steps)
 
     def on_before_optimizer_step(self, optimizer: torch.optim.Optimizer) -> None:
         # One frame in which the whole screen changes colour would otherwise undo much of the training.
@@ -117,7 +116,7 @@ class StDim(Encoder):
         return torch.cat([self._global(self._local(part)) for part in parts])
 
     def kernels(self) -> np.ndarray:
-        return self.lower.get_parameter("0.0.weight").detach().permute(0, 2, 3, 1).cpu().numpy()
+        return as_images(self.lower.get_parameter("0.0.weight"))
 
     def _local(self, frames: torch.Tensor) -> torch.Tensor:
         foreground = frames.to(torch.float32, copy=True).sub_(self.background).div_(SHADES_PER_UNIT)

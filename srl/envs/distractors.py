@@ -13,11 +13,11 @@ import numpy as np
 
 from srl.core import checks
 from srl.core.errors import UserError
+from srl.core.images import LUMA
 from srl.envs.base import FrameEnv
 from srl.envs.wrapper import FrameWrapper
 
 OPACITY = 0.6  # so that what they cover still shows
-LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 MOST_STRENGTH = 5
 
 Distractor = Callable[[np.ndarray, int], np.ndarray]  # of a float32 image, which it may change, and a step
@@ -29,7 +29,7 @@ def _centres(pixels: int) -> np.ndarray:
 
 
 def _in_channels(colours: np.ndarray, channels: int) -> np.ndarray:
-    return colours if channels == 3 else colours @ LUMA[:, None]
+    return colours if channels == 3 else colours @ LUMA.astype(np.float32)
 
 
 class Background:

@@ -13,14 +13,13 @@ import numpy as np
 from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.images import plan_frames
-from srl.core.observations import ObservationSpec, describe_shape
+from srl.core.observations import NO_FRAME, ObservationSpec, describe_shape
 from srl.core.seeds import seeded_globals
 from srl.envs.base import FrameEnv
 from srl.envs.gym_images import FRAME_ORIGINS, ImageReader
 from srl.envs.gym_steps import explained, import_env
 from srl.envs.gym_survey import Request, Survey
 
-NO_FRAME = np.zeros((0, 0, 1), np.uint8)
 HEADLESS = {
     "PYGAME_HIDE_SUPPORT_PROMPT": "1",
     "SDL_VIDEODRIVER": "dummy",

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from srl.core.errors import UserError
-from srl.envs.gym_spaces import UNBOUNDED, StateReader, as_numbers, numbered, shown
+from srl.core.observations import numbered
+from srl.envs.gym_spaces import UNBOUNDED, StateReader, as_numbers, shown
 
 MARGIN = 0.25  # of the span seen, on each side, because a trained agent goes further than random play
 ROUNDING = 0.0025  # of the span seen; a number that passes its bound by less has not strayed

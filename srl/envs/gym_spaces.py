@@ -10,6 +10,7 @@ import numpy as np
 from gymnasium import spaces
 
 from srl.core.errors import UserError
+from srl.core.observations import numbered
 
 MAX_STATES = 100_000
 SMALLEST_PICTURE = 8  # a smaller matrix is a table of numbers, unless it is uint8
@@ -32,10 +33,6 @@ def as_numbers(value: Any) -> np.ndarray | None:
     except TypeError, ValueError:
         return None
     return array if array.dtype.kind in "biuf" else None
-
-
-def numbered(name: str, count: int) -> list[str]:
-    return [name] if count == 1 else [f"{name}_{index}" for index in range(count)]
 
 
 @dataclass(frozen=True)

@@ -38,6 +38,11 @@ class Player:
             yield self.finish()
 
 
+def hold_steps(longest: int, draw: float) -> int:
+    """From a uniform draw in [0, 1), 1 to `longest` steps. Log-uniform, so that short holds stay common."""
+    return int((longest + 1) ** draw)
+
+
 class RandomPolicy:
     """Uniform over the allowed actions from `first_action` up, each held for 1 to `longest_hold` steps."""
 
@@ -68,8 +73,7 @@ class RandomPolicy:
                 action = self.random.uniform(-1, 1, len(self._idle)).astype(np.float32)
             else:
                 action = choices[int(self.random.random() * len(choices))]
-            # Log-uniform, so that short holds stay common.
-            left = int((self.longest_hold + 1) ** self.random.random()) if self.longest_hold > 1 else 1
+            left = hold_steps(self.longest_hold, self.random.random()) if self.longest_hold > 1 else 1
         self._held[game] = action, left - 1
         return action
 

@@ -1,16 +1,17 @@
 """AtariARI's probes: Anand et al. (2019), Unsupervised State Representation Learning in Atari."""
 
-import hashlib
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy import stats
 
 from srl.core import checks
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.progress import Advance
-from srl.data.frames import Frames, FrameSet
+from srl.data.frames import DrawnFrames, Frames, FrameSet
+from srl.data.overlap import frame_hashes
 from srl.data.sources import FrameSource, RandomPlay
 from srl.data.trainer import cuda_hidden
 from srl.encoders.base import Encoder
@@ -47,7 +48,6 @@ VARIABLES: dict[str, dict[str, dict[str, int]]] = {
 LEAST_ENTROPY = 0.6  # in nats
 SHORT_EPISODE = 64  # frames; no longer than this, and it is dropped
 MAX_FEATURES = 4096
-HASHED_AT_ONCE = 256
 MORE_FRAMES = "Raise data.frames or data.test_fraction."
 
 Parts = tuple[np.ndarray, np.ndarray, np.ndarray]  # the rows for training, validation and test
@@ -142,19 +142,13 @@ def split_episodes(first: np.ndarray) -> Parts:
 
 
 def entropy(values: np.ndarray) -> float:
-    shares = np.unique(values, return_counts=True)[1] / len(values)
-    return float(-shares @ np.log(shares))
+    return float(stats.entropy(np.unique_counts(values).counts))
 
 
 def unseen(frames: Frames, rows: np.ndarray, seen_rows: np.ndarray) -> np.ndarray:
     """The `rows` whose frames equal none at `seen_rows`. Only digests are kept in memory."""
-
-    def digests(wanted: np.ndarray) -> list[bytes]:
-        chunks = (frames[wanted[at : at + HASHED_AT_ONCE]] for at in range(0, len(wanted), HASHED_AT_ONCE))
-        return [hashlib.sha256(frame).digest() for chunk in chunks for frame in chunk]
-
-    seen = set(digests(seen_rows))
-    return rows[[digest not in seen for digest in digests(rows)]]
+    hashes, seen = (frame_hashes(DrawnFrames(frames.__getitem__, some)) for some in (rows, seen_rows))
+    return rows[~np.isin(hashes, seen)]
 
 
 def summarise(game: str, scores: dict[str, float]) -> dict[str, float]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from srl.agents.base import Agent
-from srl.encoders.base import VALUES_PER_CHUNK
+from srl.core.chunks import even_chunks
 from srl.envs.finite import TransitionTable
 from srl.features.task import FeatureTask
 
@@ -25,8 +25,8 @@ def state_values(agent: Agent, task: FeatureTask, histories: np.ndarray) -> np.n
             return task.features(task.codes_of(chunk))
         return table[chunk[:, 0]] if isinstance(table, np.ndarray) else table[chunk[:, 0]].toarray()
 
-    chunks = np.array_split(histories, 1 + len(histories) * task.features.size // VALUES_PER_CHUNK)
-    return np.vstack([agent.action_values(features(chunk)) for chunk in chunks if len(chunk)])
+    chunks = even_chunks(histories, task.features.size)
+    return np.vstack([agent.action_values(features(chunk)) for chunk in chunks])
 
 
 class Moves(NamedTuple):

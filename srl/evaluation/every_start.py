@@ -6,8 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 
 from srl.agents.base import Agent
+from srl.core.chunks import even_chunks
 from srl.core.history import push
-from srl.encoders.base import VALUES_PER_CHUNK
 from srl.evaluation import boards
 from srl.features.task import FeatureTask
 
@@ -37,8 +37,8 @@ def roll_out(agent: Agent, task: FeatureTask, most_played: int | None = None) ->
     table = task.table
     assert table is not None
     starts = table.starts[np.sort(np.random.default_rng(0).permutation(len(table.starts))[:most_played])]
-    chunks = np.array_split(starts, 1 + len(starts) * task.features.size // VALUES_PER_CHUNK)
-    totals = (_play_out(_Episodes(agent, task, chunk)) for chunk in chunks if len(chunk))
+    chunks = even_chunks(starts, task.features.size)
+    totals = (_play_out(_Episodes(agent, task, chunk)) for chunk in chunks)
     steps, returns, ends = map(np.concatenate, zip(*totals, strict=True))
     cut = ~table.terminal[ends]
     return _Played(steps, returns + cut * table.timeout_reward, table.won[ends], cut, starts, agent, task)

@@ -1,7 +1,6 @@
 """What an agent's learned model is worth: how its code lays out the world, and what planning adds."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,12 +11,12 @@ from srl.agents.acting import AgentPolicy
 from srl.agents.base import Agent
 from srl.agents.crar.agent import CRAR
 from srl.core import checks
+from srl.core.chunks import even_chunks
 from srl.core.seeds import derive_seed
-from srl.encoders.base import VALUES_PER_CHUNK
 from srl.envs.finite import FiniteEnv
-from srl.envs.games import Games
 from srl.envs.play import Player, RandomPolicy
 from srl.evaluation import policy
+from srl.evaluation.probes import predict
 from srl.evaluation.regression import fit_linear
 from srl.features.task import FeatureTask
 
@@ -39,8 +38,8 @@ def lay_out(agent: CRAR, task: FeatureTask) -> Layout:
     if isinstance(env := task.env, FiniteEnv):
         states = np.random.default_rng(0).permutation(len(env.factors))[:MOST_STATES]
         at_rest = states[:, None].repeat(task.features.depth, axis=1)
-        chunks = np.array_split(at_rest, 1 + len(states) * task.features.size // VALUES_PER_CHUNK)
-        parts = [agent.imagine(task.features(task.codes_of(chunk))) for chunk in chunks if len(chunk)]
+        chunks = even_chunks(at_rest, task.features.size)
+        parts = [agent.imagine(task.features(task.codes_of(chunk))) for chunk in chunks]
         codes, predicted = map(np.concatenate, zip(*parts, strict=True))
         factors, ends = env.factors[states], env.table.terminal[states]
     else:
@@ -79,8 +78,7 @@ def summarise(
 def _met_in_play(agent: CRAR, task: FeatureTask) -> tuple[np.ndarray, ...]:
     """Rows take the games in turn, so that each fold is a game of its own."""
     seed, rows = derive_seed(agent.seed, "layout"), []
-    with closing(Games(task.make_env, FOLDS, seed, task.channel)) as games:
-        games.options = [task.env.evaluation_start(game, FOLDS) for game in range(FOLDS)]
+    with policy.evaluation_games(task, seed, range(FOLDS), FOLDS) as games:
         watcher = AgentPolicy(agent, FOLDS, task=task)
         for played in islice(Player(games, RandomPolicy(games, seed)), ROUNDS):
             watcher.observe(played)
@@ -94,8 +92,8 @@ def _held_out_r2(codes: np.ndarray, factors: np.ndarray, names: Sequence[str]) -
         return {}
     folds, errors = np.arange(len(codes)) % FOLDS, np.empty(factors.shape)
     for fold in np.unique(folds):
-        weights, intercepts = fit_linear(codes[folds != fold], factors[folds != fold])
-        errors[folds == fold] = codes[folds == fold] @ weights + intercepts - factors[folds == fold]
+        fit = fit_linear(codes[folds != fold], factors[folds != fold])
+        errors[folds == fold] = predict(fit, codes[folds == fold]) - factors[folds == fold]
     return {
         name: float(1 - np.nanmean(error**2) / np.nanvar(true))
         for name, error, true in zip(names, errors.T, factors.T, strict=True)

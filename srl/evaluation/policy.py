@@ -50,6 +50,13 @@ class Played:
         return means if self.won is None else means | {"success_rate": float(self.won.mean())}
 
 
+def evaluation_games(task: FeatureTask, seed: int, episodes: range, total: int) -> closing[Games]:
+    """An env for each of these episodes, at the start that it has in an evaluation of `total`."""
+    games = Games(task.make_env, len(episodes), seed, task.channel)
+    games.options = [task.env.evaluation_start(episode, total) for episode in episodes]
+    return closing(games)
+
+
 def policy_of(agent: Agent, task: FeatureTask, games: Games, epsilon: float, seed: int) -> Policy:
     """Greedy, but for a share `epsilon` of random actions."""
     chance = RandomPolicy(games, seed)
@@ -67,8 +74,7 @@ def play_episodes(
     for start in range(0, protocol.episodes, GAMES_AT_ONCE):
         episodes = range(start, min(start + GAMES_AT_ONCE, protocol.episodes))
         seed = derive_seed(protocol.seed, "evaluation", start)
-        with closing(Games(task.make_env, len(episodes), seed, task.channel)) as games:
-            games.options = [task.env.evaluation_start(episode, protocol.episodes) for episode in episodes]
+        with evaluation_games(task, seed, episodes, protocol.episodes) as games:
             policy = policy_of(agent, task, games, protocol.epsilon, derive_seed(seed, "actions"))
             for played in Player(games, policy, once=True):
                 for game, steps, total, outcome in played.endings:
@@ -116,8 +122,7 @@ def summarise(
 
 def record_clip(agent: Agent, task: FeatureTask, seed: int, max_steps: int) -> list[np.ndarray]:
     """Colour images of the greedy policy's first `max_steps` steps, or of its whole episode if shorter."""
-    with closing(Games(task.make_env, 1, derive_seed(seed, "clip"), task.channel)) as games:
-        games.options = [task.env.evaluation_start(0, 1)]
+    with evaluation_games(task, derive_seed(seed, "clip"), range(1), 1) as games:
         rounds = itertools.islice(Player(games, AgentPolicy(agent, 1, task=task), once=True), max_steps + 1)
         images: list[Any] = [games.envs[0].render() for _ in rounds]
     return [np.asarray(image) for image in images if image is not None]

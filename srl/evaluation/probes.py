@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from srl.core.chunks import even_chunks
 from srl.data.frames import FrameSet
 from srl.encoders.base import Encoder
 from srl.evaluation.regression import Fit, fit_linear
@@ -40,8 +41,8 @@ class Sample:
             rows = (starts[:, None] + np.arange(RUN_LENGTH)).ravel()
         if encoded is None:
             inputs = frames.channel(encoder.reads)
-            chunks = np.array_split(rows, 1 + len(rows) * encoder.n_pixels // 16_000_000)
-            features = np.vstack([encoder.encode(inputs[chunk]) for chunk in chunks if len(chunk)])
+            chunks = even_chunks(rows, encoder.n_pixels, most=16_000_000)
+            features = np.vstack([encoder.encode(inputs[chunk]) for chunk in chunks])
         else:
             features = encoded[rows]
         follows = (np.diff(rows, prepend=-2) == 1) & ~frames.first[rows]

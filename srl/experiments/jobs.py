@@ -88,8 +88,8 @@ def _run_alone(config: Config, output: Path, overrides: Sequence[str]) -> None:
     try:
         summary = experiment.run(run, display, overrides)
     except Interrupted:
-        mend = f" Continue with {as_override('resume', run.path)}" if "agent" in config else ""
-        display.note(f"Interrupted.{mend}")
+        fix = f" Continue with {as_override('resume', run.path)}" if "agent" in config else ""
+        display.note(f"Interrupted.{fix}")
         raise
     terminal.print_result(experiment.name, summary, run.path)
     if experiment.tracking_hint:

@@ -21,7 +21,7 @@ from srl.experiments import mistakes, parts
 from srl.experiments.config import composing
 from srl.experiments.definitions import definition_hash
 from srl.experiments.jobs import job_config
-from srl.runs.configs import Config, flatten
+from srl.runs.configs import Config, flatten, literal
 
 GROUPS = ("env", "data", "encoder", "agent", "probe", "settings")
 # Their constructors check their keys.
@@ -167,7 +167,7 @@ def _plain(key: str, value: Any) -> Any:
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, str | os.PathLike):
-        return re.sub(r"(\\*)\$\{", r"\1\1\\${", os.fspath(value))
+        return literal(os.fspath(value))
     if isinstance(value, Mapping):
         return {name: _plain(key, item) for name, item in value.items()}
     if isinstance(value, list | tuple):

@@ -12,13 +12,14 @@ from scipy.linalg import orthogonal_procrustes
 
 from srl.agents.base import Agent
 from srl.core import checks
+from srl.core.chunks import rows_per_chunk, slices
 from srl.core.errors import DivergedError, IncompatibleError
 from srl.core.seeds import derive_seed, seed_globals
 from srl.data.frames import DrawnFrames
 from srl.data.replay import ReplayBuffer
 from srl.data.steps import Episodes
 from srl.data.trainer import seed_torch
-from srl.encoders.base import VALUES_PER_CHUNK, Encoder
+from srl.encoders.base import Encoder
 from srl.envs.finite import FiniteEnv
 from srl.envs.games import Round
 from srl.features.representation import Alignment
@@ -124,11 +125,11 @@ class Refitter:
         task.replace_encoder(new, align(codes, task.representation.encode(frames)) if solved_afresh else None)
         if self.replay:
             encode = task.codes_of if task.table else task.representation.encode
-            size = max(1, VALUES_PER_CHUNK // new.n_pixels)
+            size = rows_per_chunk(new.n_pixels)
             # A game at a time, as consecutive frames share most of their patches.
             for game in range(self.agent.n_games):
                 seen = self.seen.codes[: self.seen.rounds, game]
-                for start in range(0, len(seen), size):
-                    codes = encode(seen[start : start + size].reshape(-1, *self._shape))
-                    self.replay.codes[start : start + len(codes), game, : new.n_features] = codes
+                for rows in slices(len(seen), size):
+                    codes = encode(seen[rows].reshape(-1, *self._shape))
+                    self.replay.codes[rows, game, : new.n_features] = codes
             self.agent.on_reencoded()

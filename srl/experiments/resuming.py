@@ -31,7 +31,7 @@ MAY_CHANGE = (*INCIDENTAL_KEYS, "budget", "eval", "hydra")
 RENEWED_AT_EACH_START = ("status", "error", "train/", "eval/", "time/agent")
 
 
-def stored_config(run: RunFolder, trusted: set[str], mend: str) -> Config:
+def stored_config(run: RunFolder, trusted: set[str], fix: str) -> Config:
     """A run folder may come from anyone, so it alone never decides what is imported."""
     config = run.config()
     if "agent" not in config:
@@ -39,7 +39,7 @@ def stored_config(run: RunFolder, trusted: set[str], mend: str) -> Config:
         raise UserError(f"{run.path} holds only an encoder. Use {use}.")
     for module in sorted(foreign_modules(config) - trusted - set(sys.modules)):
         raise UserError(
-            f"{run.path} uses code from the module {module}. If you trust it, {mend.format(module)}."
+            f"{run.path} uses code from the module {module}. If you trust it, {fix.format(module)}."
         )
     return config
 

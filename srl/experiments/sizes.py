@@ -10,6 +10,7 @@ from typing import NamedTuple
 from srl.agents.deep.datamodule import VALUES_PER_BLOCK
 from srl.agents.deep.options import ReplayOptions
 from srl.core import checks
+from srl.core.memory import EMULATOR_BYTES, ENV_BYTES
 from srl.core.observations import ObservationSpec
 from srl.data.datamodule import Schedule
 from srl.evaluation import probes
@@ -20,7 +21,7 @@ from srl.features.updates import RefitOptions
 
 LIBRARIES = 250e6  # that load after the checks: plotting, scikit-learn, compiled kernels
 DRAWN_PIXEL = 200  # bytes, while a figure shows a few frames
-LAYER, ENV, EMULATOR = 30e3, 20e3, 1.5e6  # the Python objects of each, and a game console
+LAYER = 30e3  # its Python objects
 NETWORK_COPIES = 7  # online, target, average, gradient, Adam's two moments, and a checkpoint's
 
 
@@ -98,7 +99,8 @@ def of_deep_agent(task: FeatureTask, options: ReplayOptions) -> Iterator[Need]:
     yield Need(
         options.replay_size * slot, f"a replay buffer of {options.replay_size:,} steps", "agent.replay_size"
     )
-    env = ENV + 32 * task.table.next_state.size if task.table else EMULATOR if task.env.slow_to_step else ENV
+    env = EMULATOR_BYTES if task.env.slow_to_step else ENV_BYTES
+    env += 32 * task.table.next_state.size if task.table else 0
     margin = slot * (task.features.depth + options.n_step) + 4 * task.encoder.n_pixels + 12 * size
     yield Need(
         options.games * (env + margin), f"{options.games:,} envs at once", "agent.games or features.stack"

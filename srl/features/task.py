@@ -10,9 +10,10 @@ import gymnasium
 import numpy as np
 from scipy import sparse
 
+from srl.core.chunks import VALUES_PER_CHUNK
 from srl.core.errors import IncompatibleError
 from srl.core.observations import Channel
-from srl.encoders.base import VALUES_PER_CHUNK, Encoder
+from srl.encoders.base import Encoder
 from srl.envs.background_games import BackgroundGames
 from srl.envs.finite import FiniteEnv, TransitionTable
 from srl.envs.games import EnvFactory, Games, Round

@@ -1,5 +1,6 @@
 """What is done to frames before a network sees them."""
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -27,6 +28,11 @@ def random_shift(frames: torch.Tensor, most: int) -> torch.Tensor:
     return torch.stack(list(crops))
 
 
+def median_frame(frames: torch.Tensor) -> torch.Tensor:
+    """The background: each pixel's median. It is taken on the CPU, as CUDA has no deterministic kernel."""
+    return frames.cpu().median(dim=0).values.to(frames.device)
+
+
 class Foreground(nn.Module):
     """What differs from the frames' median, scaled so that a usual frame has a mean square of 1."""
 
@@ -39,7 +45,7 @@ class Foreground(nn.Module):
         self.register_buffer("scale", torch.tensor(255.0))
 
     def measure(self, frames: torch.Tensor) -> None:
-        self.background.copy_(frames.median(dim=0).values)
+        self.background.copy_(median_frame(frames))
         squares = (frames.to(self.background.device) - self.background).square_().flatten(1).mean(dim=1)
         if squares.any():  # by the median, so that a rare flash of the whole screen does not set it
             self.scale.copy_(squares[squares > 0].median().sqrt())
@@ -49,3 +55,8 @@ class Foreground(nn.Module):
 
     def frames(self, foreground: torch.Tensor) -> torch.Tensor:
         return (foreground * self.scale + self.background).round_().clamp_(0, 255).byte()
+
+
+def as_images(weights: torch.Tensor) -> np.ndarray:
+    """A layer's (kernels, channels, height, width) weights, with channels last as in frames."""
+    return weights.detach().permute(0, 2, 3, 1).cpu().numpy()

@@ -1,6 +1,5 @@
 """The greedy policy's paths in the water maze."""
 
-from contextlib import closing
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,9 +7,9 @@ from matplotlib.patches import Circle
 
 from srl.agents.acting import AgentPolicy
 from srl.agents.base import Agent
-from srl.envs.games import Games
 from srl.envs.play import Player
 from srl.envs.water_maze import WaterMaze
+from srl.evaluation.policy import evaluation_games
 from srl.features.task import FeatureTask
 from srl.reporting.plotting import BLUE, ORANGE, panels
 
@@ -21,8 +20,7 @@ def greedy_paths(agent: Agent, task: FeatureTask, count: int = PATHS) -> list[np
     """The true factors at each step of `count` episodes, from evenly spread starts."""
     paths: list[list[np.ndarray]] = [[] for _ in range(count)]
     going = set(range(count))
-    with closing(Games(task.make_env, count, 0, task.channel)) as games:
-        games.options = [task.env.evaluation_start(game, count) for game in range(count)]
+    with evaluation_games(task, 0, range(count), count) as games:
         for played in Player(games, AgentPolicy(agent, count), once=True):
             for game in going:
                 paths[game].append(games.latest[game][1]["factors"])

@@ -114,11 +114,8 @@ def check_upload(log: Path) -> None:
 @contextmanager
 def sharing_outages(file: Path) -> Iterator[None]:
     """Runs that share this file learn from each other that the server is down, on whatever machine."""
-    token = _outage_file.set(file)
-    try:
+    with _outage_file.set(file):
         yield
-    finally:
-        _outage_file.reset(token)
 
 
 def note_outage() -> None:

@@ -82,6 +82,11 @@ def pins_encoder_seed(flat: Config, overridden: Collection[str]) -> bool:
     return flat.get("encoder.seed", flat["seed"]) != flat["seed"] or "encoder.seed" in overridden
 
 
+def literal(text: str) -> str:
+    """Escaped so that OmegaConf finds no interpolation in it."""
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", text)
+
+
 def as_override(key: str, path: object) -> str:
     """A word to paste into a command line, quoted for Hydra and for the shell if it must be."""
     if re.fullmatch(r"[\w/.-]+", str(path), re.ASCII):

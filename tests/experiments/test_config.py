@@ -124,11 +124,11 @@ def test_pong100k_refuses_frames_that_leave_no_steps(frames):
 
 
 @pytest.mark.parametrize(
-    ("word", "mend"), [("encoder=pca,fourier", "Add -m"), ("hydra.run.dir=run (2)", "two pairs of quotes")]
+    ("word", "fix"), [("encoder=pca,fourier", "Add -m"), ("hydra.run.dir=run (2)", "two pairs of quotes")]
 )
-def test_words_that_hydra_cannot_read_are_told_with_the_mend(call, word, mend):
+def test_words_that_hydra_cannot_read_are_told_with_the_fix(call, word, fix):
     done = call(word)
-    assert done.returncode == 2 and mend in done.stderr
+    assert done.returncode == 2 and fix in done.stderr
 
 
 @pytest.mark.parametrize("path", ["outputs/run-1", "my proj/run (2)", 'Zoë\'s "best",${x}=1'])

@@ -10,12 +10,12 @@ from srl.agents.fitted_q.exploration import Explorer
 from srl.agents.fitted_q.forest import Forest
 from srl.agents.fitted_q.options import Options
 from srl.core import checks
+from srl.core.memory import ENV_BYTES
 from srl.core.seeds import derive_seed
 
 ROUNDS_PER_REPORT = 32
 WIDEST_INPUT, PROJECTED_WIDTH = 256, 64  # a tree would peel pixels or indicators off one at a time
 FIRST_GROWTHS = 3  # with no values to split by, the first trees are nearly random
-ENV_BYTES = 20e3
 
 
 class FittedQ(Agent):

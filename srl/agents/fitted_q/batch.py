@@ -7,9 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from srl.agents.fitted_q.forest import Forest
+from srl.core.chunks import rows_per_chunk, slices
 from srl.data.replay import ReplayBuffer
 
-VALUES_PER_CHUNK = 4_000_000
 MOST_SWEEPS = 5000
 
 
@@ -37,13 +37,10 @@ class GrowingBatch(ReplayBuffer):
     def merged(self, read: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]) -> Batch:
         """`read` maps stacks of codes to inputs and allowed actions. Equal ones are the same state."""
         length, n_games = self.ages.shape
-        oldest = max(0, self.rounds - length + self.depth - 1)
+        oldest = self.oldest_round
         times, games = np.divmod(np.arange(oldest * n_games, self.rounds * n_games), n_games)
-        size = max(1, VALUES_PER_CHUNK // (self.depth * self.codes.shape[2]))
-        chunks = (
-            read(self.stacks(times[start : start + size], games[start : start + size]))
-            for start in range(0, len(times), size)
-        )
+        size = rows_per_chunk(self.depth * self.codes.shape[2])
+        chunks = (read(self.stacks(times[rows], games[rows])) for rows in slices(len(times), size))
         inputs, allowed = map(np.concatenate, zip(*chunks, strict=True))
         rows = np.hstack([inputs.view(np.uint8), allowed.view(np.uint8)])
         _, kept, state = np.unique(rows.view(f"V{rows.shape[1]}").ravel(), True, True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from srl.agents.base import best_actions
 from srl.agents.fitted_q.options import Options
+from srl.envs.play import hold_steps
 
 
 class Explorer:
@@ -39,7 +40,7 @@ class Explorer:
             draws -= self.tried[rows]
         starts = (left == 0) & (random.random(len(left)) < epsilon)
         held[starts] = best_actions(draws, allowed)[starts]
-        left[starts] = (options.longest_hold + 1) ** random.random(starts.sum())
+        left[starts] = [hold_steps(options.longest_hold, draw) for draw in random.random(starts.sum())]
         actions = np.where(left > 0, held, best_actions(draws, values == values.max(axis=1, keepdims=True)))
         left -= left > 0
         if options.untried_first:

@@ -9,6 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
+from srl.envs.play import hold_steps
+
 DIVERGED = -1  # in place of an action
 LARGEST_ERROR = 1e12
 SMALLEST_TRACE = 1e-10
@@ -16,6 +18,7 @@ SMALLEST_TRACE = 1e-10
 # Reordering sums lets loops use SIMD. The other fast-math flags would break the test for NaN.
 # Kernels allocate nothing, and counting references to their arrays would cost more than the maths.
 kernel = njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", _nrt=False)  # type: ignore[call-overload]
+_hold_steps = kernel(hold_steps)
 
 
 class Rule(NamedTuple):
@@ -96,7 +99,7 @@ def _act(memory: Memory, rule: Rule, epsilon: float, draw: float, allowed: np.nd
     held[0] = _nth_allowed(allowed, drawn)
     if rule.longest_hold > 1:
         unused = draw / epsilon * count - drawn  # uniform, whichever action was drawn
-        held[1] = int((rule.longest_hold + 1) ** unused) - 1
+        held[1] = _hold_steps(rule.longest_hold, unused) - 1
     return held[0]
 
 

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from srl.core.errors import UserError
+from srl.core.observations import numbered
 from srl.data.datasets import arrow
 from srl.data.datasets.reader import (
     Column,
@@ -19,7 +20,6 @@ from srl.data.datasets.reader import (
     Reader,
     check_length,
     clips_of,
-    numbered,
     partial_dataset,
 )
 from srl.data.recording.clips import decode_picture, decode_video, reading

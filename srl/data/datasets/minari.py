@@ -19,6 +19,7 @@ from minari.storage.datasets_root_dir import get_dataset_path
 
 from srl.core.errors import UserError
 from srl.core.images import is_channels_first, lay_out
+from srl.core.observations import numbered
 from srl.data.datasets import arrow
 from srl.data.datasets.reader import (
     Column,
@@ -27,7 +28,6 @@ from srl.data.datasets.reader import (
     Reader,
     check_length,
     clips_of,
-    numbered,
     partial_dataset,
 )
 from srl.data.recording.clips import decode_picture, reading

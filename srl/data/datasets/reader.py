@@ -49,10 +49,6 @@ class Reader:
         raise NotImplementedError
 
 
-def numbered(stem: str, count: int) -> tuple[str, ...]:
-    return (stem,) if count == 1 else tuple(f"{stem}_{index}" for index in range(count))
-
-
 def check_length(folder: Path, lengths: Sequence[int]) -> None:
     if not sum(lengths):
         raise UserError(f"{folder} holds no episodes. Record some, or download it again.")

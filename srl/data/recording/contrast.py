@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from srl.core.images import to_bytes
+from srl.core.images import LUMA, to_bytes
 
 WHITES = (1, 255, 1023, 4095, 65535)  # floats, and 8, 10, 12 and 16 bits
 NO_READING = (0, -1, -9999, 65535)  # what depth cameras and maps put where they measured nothing
@@ -38,7 +38,7 @@ def _backdrop(cut_outs: list[tuple[np.ndarray, np.ndarray]]) -> int:
     """The first grey that hides under 1% of what is drawn, or else the one that hides least."""
     hidden = np.zeros(len(BACKDROPS))
     for picture, alpha in cut_outs:
-        grey = picture @ [[0.299], [0.587], [0.114]] if picture.shape[2] == 3 else picture
+        grey = picture @ LUMA if picture.shape[2] == 3 else picture
         hidden += (alpha * (np.abs(grey - np.array(BACKDROPS)) < 24)).sum(axis=(0, 1)) / alpha.sum()
     return BACKDROPS[hidden.clip(min=len(cut_outs) / 100).argmin()]
 

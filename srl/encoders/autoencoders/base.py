@@ -13,6 +13,8 @@ from srl.core.observations import ObservationSpec
 from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
 from srl.encoders.base import Encoder
+from srl.networks.images import median_frame
+from srl.networks.optimizers import adam
 
 ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "tanh": torch.tanh,
@@ -20,7 +22,6 @@ ACTIVATIONS: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "relu": torch.relu,
     "leaky_relu": functional.leaky_relu,
 }
-BACKGROUND_SAMPLE = 512
 SHRINK = 3  # from one level of the pyramid to the next
 
 
@@ -76,12 +77,12 @@ class Autoencoder(Encoder):
         return Schedule(self.n_layer_passes + 1, self.batch_size, random_batches=self.steps)
 
     def prepare(self, frames: Frames) -> None:
-        sample = random_frames(frames, BACKGROUND_SAMPLE)
-        self.background.copy_(sample.median(dim=0).values)
+        sample = random_frames(frames)
+        self.background.copy_(median_frame(sample))
         self.energy.copy_(self._energies(self._foreground(sample)).clamp(min=1e-12))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.lr, betas=(0.9, 0.99), fused=True)
+        return adam(self, self.lr)
 
     def training_step(self, batch: FrameBatch) -> torch.Tensor:
         target = self._foreground(batch.frames)

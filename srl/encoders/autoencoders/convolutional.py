@@ -12,6 +12,7 @@ from srl.core import checks
 from srl.core.errors import IncompatibleError, UserError
 from srl.core.observations import ObservationSpec
 from srl.encoders.autoencoders.base import Autoencoder, Stage
+from srl.networks.images import as_images
 
 AUTOMATIC_MAPS, AUTOMATIC_CELLS = 8, 32
 
@@ -99,4 +100,4 @@ class ConvolutionalAutoencoder(Autoencoder):
     def kernels(self) -> np.ndarray:
         first = self.stages[0]
         assert isinstance(first, TiedConvolution)
-        return first.down.weight.detach().permute(0, 2, 3, 1).cpu().numpy()
+        return as_images(first.down.weight)

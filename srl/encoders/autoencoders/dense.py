@@ -11,6 +11,7 @@ from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.observations import ObservationSpec
 from srl.encoders.autoencoders.base import Autoencoder, Stage
+from srl.networks.images import as_images
 
 
 class DenseStage(Stage):
@@ -57,4 +58,4 @@ class DenseAutoencoder(Autoencoder):
     def kernels(self) -> np.ndarray:
         first = self.stages[0]
         assert isinstance(first, DenseStage)
-        return first.down.weight.detach().view(-1, *first.input_shape).permute(0, 2, 3, 1).cpu().numpy()
+        return as_images(first.down.weight.view(-1, *first.input_shape))

@@ -14,6 +14,8 @@ from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
 from srl.encoders.base import Encoder
 from srl.encoders.keypoints.blobs import TINY, merge_slots, powers, slot_costs
+from srl.networks.images import median_frame
+from srl.networks.optimizers import adam
 
 WINDOW, WIDTH = 5, 48
 SLOTS_PER_KEYPOINT = 2  # spare slots while learning, so that no two objects have to share one
@@ -97,12 +99,12 @@ class Keypoints(Encoder):
 
     def prepare(self, frames: Frames) -> None:
         self._sample = random_frames(frames, SAMPLE_FRAMES)
-        self.background.copy_(self._sample.median(dim=0).values)
+        self.background.copy_(median_frame(self._sample))
         deviation = self._distance(self._sample).median(dim=0).values.median()
         self.noise.fill_(min(NOISE_WIDTHS * int(deviation), 127))
 
     def configure_optimizers(self) -> torch.optim.Optimizer:
-        return torch.optim.Adam(self.parameters(), self.lr, betas=(0.9, 0.99), fused=True)
+        return adam(self, self.lr)
 
     def training_step(self, batch: FrameBatch) -> torch.Tensor | None:
         """The evidence bound: the blobs' cost, less the entropy of the pixels' choices."""

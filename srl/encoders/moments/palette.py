@@ -7,6 +7,8 @@ import torch
 from torch import nn
 from torch.nn import functional
 
+from srl.networks.images import median_frame
+
 SAMPLE_PIXELS = 20_000
 BRIGHTNESS = 0.02  # its weight beside colour: enough to show a grey thing on a plain background
 MARGIN = 1.5  # over the departure that nine in ten of the background's pixels stay below
@@ -34,7 +36,7 @@ class Palette(nn.Module):
         self.register_buffer("hues", torch.zeros(colours, channels + 1))  # a row of zeros is unused
 
     def measure(self, frames: torch.Tensor) -> None:
-        background = frames.cpu().median(dim=0).values.float()  # CUDA has no deterministic kernel for it
+        background = median_frame(frames.cpu()).float()
         shares = functional.normalize(background.flatten(0, 1) + 1, p=1).median(dim=0).values
         background = background.to(frames.device)
         self.tint.copy_(shares / shares.sum())

@@ -11,10 +11,6 @@ from srl.core.errors import UserError
 REDUNDANT_BELOW = {np.dtype(np.float64): 1e-11, np.dtype(np.float32): 1e-5}
 
 
-def in_pieces(start: int, stop: int, size: int) -> list[slice]:
-    return [slice(first, min(first + size, stop)) for first in range(start, stop, size)]
-
-
 class Projection(NamedTuple):
     """y = (x − mean) @ weights. `delta` is each output's mean squared step, slowest first."""
 

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from srl.core.chunks import slices
 from srl.core.geometry import ROWS_PER_PRODUCT, Network
 from srl.encoders.sfa.expansion import expand
 from srl.encoders.sfa.hierarchy import Hierarchy
-from srl.encoders.sfa.linear import Moments, Projection, in_pieces
+from srl.encoders.sfa.linear import Moments, Projection
 from srl.encoders.sfa.node import as_stage, centred_inputs, reduce_patches
 from srl.encoders.sfa.patches import PatchTable
 
@@ -48,10 +49,10 @@ class MergingSolver:
         rough = self.noise[len(self.projections)] > 0 and len(counts) > MOST_PATCHES_IN_FLOAT64
         precision = np.float32 if rough else np.float64
         if not steps_only:
-            for rows in in_pieces(0, len(counts), ROWS_PER_PRODUCT):
+            for rows in slices(len(counts), ROWS_PER_PRODUCT):
                 moments.add_samples(np.subtract(signal(rows), moments.origin, dtype=precision), counts[rows])
         before, after, repeats = _distinct_steps(numbers, first, len(counts))
-        for rows in in_pieces(0, len(repeats), ROWS_PER_PRODUCT):
+        for rows in slices(len(repeats), ROWS_PER_PRODUCT):
             steps = np.subtract(signal(after[rows]), signal(before[rows]), dtype=precision)
             moments.add_steps(steps, repeats[rows])
         moments.n_steps += numbers[1:][~first[1:]].size - int(repeats.sum())  # those that changed nothing

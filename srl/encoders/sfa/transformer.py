@@ -7,10 +7,11 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
 from srl.core import checks
+from srl.core.chunks import slices
 from srl.core.errors import UserError
 from srl.core.geometry import MATRICES_TO_SOLVE, expanded_size
 from srl.encoders.sfa.expansion import expand
-from srl.encoders.sfa.linear import Moments, in_pieces
+from srl.encoders.sfa.linear import Moments
 from srl.encoders.sfa.products import sum_narrow_series
 
 VALUES_IN_CACHE, FEWEST_ROWS = 32_768, 1024
@@ -109,4 +110,4 @@ class SFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
 
 
 def _pieces(n_rows: int, width: int) -> list[slice]:
-    return in_pieces(0, n_rows, max(FEWEST_ROWS, VALUES_IN_CACHE // width))
+    return slices(n_rows, max(FEWEST_ROWS, VALUES_IN_CACHE // width))

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from srl.core.chunks import slices
 from srl.core.geometry import Network
-from srl.data.frames import Frames
+from srl.data.frames import Frames, steps_into_episode
 from srl.encoders.sfa.hierarchy import Hierarchy
-from srl.encoders.sfa.linear import in_pieces
 from srl.encoders.sfa.solver import MergingSolver
 
 FITTED_FRAMES = 8000  # unless that is outside these shares of the frames
@@ -53,13 +53,13 @@ def run_trial(
         return Trial(np.inf, np.inf, 0.0, 0.0)  # a part with no step can show nothing
     solver = MergingSolver(network, noise, clip)
     for _ in noise:
-        for rows in in_pieces(0, n_fitted, network.frames_per_block):
+        for rows in slices(n_fitted, network.frames_per_block):
             solver.add(frames[rows], first[rows])
         solver.finish_pass()
     block = min(len(first), network.frames_per_block)
     encode = Hierarchy(network.layers, solver.projections, clip, block)
     columns = np.random.default_rng(0).permutation(network.n_features)[:MOST_FEATURES]
-    features = [encode(frames[rows])[:, columns] for rows in in_pieces(0, len(first), block)]
+    features = [encode(frames[rows])[:, columns] for rows in slices(len(first), block)]
     return measure(np.vstack(features), first, n_fitted)
 
 
@@ -90,8 +90,7 @@ def _kurtosis(squares: np.ndarray) -> float:
 
 def _clock_share(centred: np.ndarray, first: np.ndarray) -> float:
     """The correlation between the features of different episodes at the same step."""
-    rows = np.arange(len(first))
-    steps = rows - np.maximum.accumulate(np.where(first, rows, 0))
+    steps = steps_into_episode(first)
     others = np.bincount(steps)[steps] - 1
     totals = np.zeros((steps.max() + 1, centred.shape[1]))
     np.add.at(totals, steps, centred)

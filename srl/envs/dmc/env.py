@@ -10,14 +10,13 @@ import numpy as np
 from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.images import MAX_FRAME_SIDE
-from srl.core.observations import Extra, ObservationSpec
+from srl.core.observations import NO_FRAME, Extra, ObservationSpec
 from srl.envs.base import FrameEnv
 from srl.envs.dmc.factors import Factors
 from srl.envs.dmc.simulator import Simulator, split_task
 
 USUAL_CAMERAS = {"quadruped": 2}
 EPISODE_STEPS = 1000
-NO_FRAME = np.zeros((0, 0, 1), np.uint8)
 
 
 class ControlSuite(FrameEnv):

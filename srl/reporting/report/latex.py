@@ -1,6 +1,7 @@
 """A table as a booktabs `tabular`, to `\\input` into a paper's own `table`."""
 
 import re
+import statistics
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -84,7 +85,7 @@ def _tabular(table: Table, columns: Sequence[int], usual_seeds: str, stacked: bo
 def to_latex(table: Table) -> str:
     """The most common number of seeds is given once, under the table, to keep it narrow."""
     seeds = [cell.seeds for row in table.rows for cell in row if cell.seeds]
-    usual = max(dict.fromkeys(seeds), key=seeds.count, default="")
+    usual = statistics.mode(seeds) if seeds else ""
     columns = range(len(table.header))
     stacked = (
         len(columns) > MOST_WIDE_COLUMNS or sum(_width(table, c, usual, False) for c in columns) > PAGE_WIDTH
