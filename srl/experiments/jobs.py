@@ -1,6 +1,10 @@
 """The function that Hydra calls for each job, alone or in a sweep."""
 
+import atexit
 import contextlib
+import functools
+import gc
+import importlib
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -79,9 +83,22 @@ def _check_before_torch(config: Config, overrides: Sequence[str]) -> None:
             env_factory(section)
 
 
+@functools.cache
+def _import_the_libraries() -> None:
+    """Their objects live to the end, yet the collector would walk them again and again."""
+    gc.disable()
+    try:
+        importlib.import_module("srl.experiments.experiment")
+        gc.freeze()
+        atexit.register(gc.unfreeze)  # or nanobind, which Triton uses, reports leaks
+    finally:
+        gc.enable()
+
+
 def _run_alone(config: Config, output: Path, overrides: Sequence[str]) -> None:
     config, resumed = follow_resume(config, overrides)
     _check_before_torch(config, overrides)
+    _import_the_libraries()
     from srl.experiments.experiment import Experiment
 
     experiment, run, display = Experiment(config, resumed), resumed or RunFolder(output), terminal.Terminal()

@@ -1,6 +1,5 @@
 """The greedy policy's paths in the water maze."""
 
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle

@@ -11,7 +11,7 @@ from srl.core.errors import UserError
 from srl.core.observations import ObservationSpec
 from srl.data.sources import AllStates
 from srl.data.steps import Episodes
-from srl.encoders.autoencoders.convolutional import ConvolutionalAutoencoder
+from srl.encoders.autoencoders.convolutional import ConvolutionalAutoencoder, TiedConvolution
 from srl.encoders.autoencoders.dense import DenseAutoencoder
 from srl.encoders.base import Encoder
 from srl.encoders.controls import Fourier, RandomProjection
@@ -142,3 +142,12 @@ def test_newer_and_cut_files_are_refused(tmp_path):
     path.write_bytes(path.read_bytes()[:200])
     with pytest.raises(UserError, match="damaged"):
         load_encoder(path)
+
+
+@pytest.mark.parametrize("size", [(20, 24), (17, 22)])
+def test_grey_tiles_decode_as_torchs_transposed_convolution(size):
+    stage = TiedConvolution((1, *size), maps=3, kernel=(5, 4), stride=(5, 4))
+    torch.nn.init.ones_(stage.up_bias)
+    code = torch.randn(2, *stage.output_shape)
+    expected = torch.nn.functional.conv_transpose2d(code, stage.down.weight, stage.up_bias, (5, 4))
+    torch.testing.assert_close(stage.decode(code), expected[..., : size[0], : size[1]])
