@@ -32,6 +32,7 @@ from srl.encoders.sfa.encoder import SlowFeatures
 from srl.envs.base import FrameEnv, make_seeded
 from srl.envs.distractors import Distracted
 from srl.envs.grids import Board
+from srl.envs.wrapper import FrameWrapper
 from srl.evaluation import atari_ari, probes
 from srl.evaluation.actions import probe_actions
 from srl.evaluation.agent_play import AgentPlay
@@ -177,6 +178,8 @@ class EncoderStage:
             encoded = self.encoder.encode(split.test.channel(self.encoder.reads))
         examination = Examination(self.encoder, split, self.spec, self.config["probe"]["model"], encoded)
         summary = examination.summary() | more
+        if isinstance(self.env, FrameWrapper):  # a state then has no one frame to compare
+            summary.pop("encoder/distinct_states", None)
         if isinstance(self.source, OfflineSource) and self.spec.n_actions:
             summary |= probe_actions(
                 examination.train, examination.test, split, self.config["probe"]["model"]

@@ -15,6 +15,7 @@ from srl.experiments.config import compose_config
 from srl.experiments.encoder_stage import EncoderStage
 from srl.experiments.experiment import Experiment
 from srl.reporting import agent_figures, encoder_figures
+from srl.reporting.terminal import Display
 
 ALL = list(KINDS)
 
@@ -121,6 +122,20 @@ def test_an_agent_on_a_board_sees_them():
     task = AgentStage(config, EncoderStage(config).encoder).task
     games = task.games(1, seed=0)
     assert task.feature_table() is None and np.count_nonzero(task.coder(1)(games.receive().seen)) > 2
+
+
+def test_a_policy_from_a_clean_board_collects_distracted_frames(train, monkeypatch):
+    monkeypatch.setattr(encoder_figures, "save_encoder_figures", lambda *_: None)
+    monkeypatch.setattr(agent_figures, "save_agent_figures", lambda *_: None)
+    board = "env=grid5x5", "encoder=pca", "data.frames=200"
+    clean, run = train(*board, "budget.episodes=2")
+    words = [*board, "data=policy", f"data.run={run.path}", "env.distractors=shapes"]
+    stage = EncoderStage(compose_config("train_encoder", words))
+    split = stage.load_frames(lambda *_: None)
+    assert len(np.unique(split.test.frames[:], axis=0)) > 0.9 * len(split.test)
+    # Distractors would set the states apart for an encoder that is blind to the agent.
+    stage.fit(split, Display())
+    assert "encoder/distinct_states" in clean.keys() - stage.examine(split, Display())[1].keys()
 
 
 def test_a_stopped_run_resumes_exactly(train, train_and_stop, call, monkeypatch):
