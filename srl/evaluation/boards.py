@@ -113,7 +113,7 @@ def random_play(table: TransitionTable) -> tuple[float, float]:
     rewards, total, lost = table.reward.mean(axis=1), 0.0, 0.0
     losing = np.flatnonzero(table.terminal & ~table.won)
     for _ in range(table.max_steps):
-        total += playing @ rewards
+        total += float(playing @ rewards)
         playing = step @ playing
         lost += playing[losing].sum()
         playing[table.terminal] = 0

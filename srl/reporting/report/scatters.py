@@ -109,7 +109,7 @@ def ranking_chart(overview: Overview, subject: str) -> Iterator[Chart]:
     measure = "normalised return" if overview.agent else MEASURES[PROBE]
     values = [estimate.value for estimate in overview.ranking.values()]
     # From afar, random play would squeeze the differences out of sight.
-    shows_random = overview.knows_random and min(values) <= 5 * np.ptp(values)
+    shows_random = overview.knows_random and bool(min(values) <= 5 * np.ptp(values))
     draw = partial(_draw_ranking, names, list(overview.ranking.values()), f"IQM of {measure}", shows_random)
     caption = "Interquartile means over envs and seeds, with 95% stratified bootstrap intervals."
     legend = [RANDOM_KEY] if shows_random else []
