@@ -36,6 +36,8 @@ class Task(Protocol):
     code_size: int
     code_type: np.dtype
     image_shape: FrameShape | None  # if codes are raw pixels
+    set_shape: tuple[int, int] | None  # if features start with a set: its most members, and their features
+    action_parts: np.ndarray | None  # (parts, actions) flags, if actions combine parts, as a joystick's do
     table: TransitionTable | None
     front: Any  # under encoder.update=joint, a module to train as the start of the agent's network
     overlap: bool  # whether `games` may step in another process
@@ -117,6 +119,7 @@ class Agent:
     """
 
     takes_sparse_features = False  # whether `action_values` also takes a SciPy sparse array
+    takes_sets = False  # whether it reads an encoder's set as one, or else takes its vector
     action_kinds: tuple[str, ...] = ("discrete",)  # or "continuous", or both
     trains_encoders = False  # whether it learns through `task.front`
     follows_refits = True  # whether it can go on learning when its encoder changes

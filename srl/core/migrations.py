@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+_ATARI_KEYS = {"env.pooling": "max", "env.last_action": False}
 # Under each scope, the keys that older files lack, with the values that give their behaviour. A scope is
 # "" for every config, a section's name for the configs that have it, or SECTION=CLASS for one of our
 # classes. The keys under encoder=CLASS also go to the arguments in that class's encoder files.
@@ -27,6 +28,16 @@ ADDED_KEYS: dict[str, dict[str, Any]] = {
     "data=Recording": {"data.actions": None, "data.rewards": None},
     "encoder=SlowFeatures": {"encoder.equal_steps": False},
     "agent=LinearLearner": {"agent.lr_final": 1.0},
+    "agent=DQN": {
+        "agent.set_width": 128,
+        "agent.factored_actions": False,
+        "agent.n_step_final": None,
+        "agent.episodic_life": False,
+        "agent.weight_decay": 0.0,
+        "agent.longest_hold": 1,
+    },
+    "env=Atari": _ATARI_KEYS,
+    "env=Pong": _ATARI_KEYS,
     "env=GymEnv": {
         "env.cut_at": 1000,
         "env.extras": False,

@@ -44,10 +44,14 @@ class ReplayBuffer:
         priority: float = 0.0,
         clip_rewards: bool = False,
         action_type: DTypeLike = np.int64,
+        episodic_life: bool = False,
     ) -> None:
-        """A transition is drawn in proportion to its last error, at most 1, to the power `priority`."""
+        """A transition is drawn in proportion to its last error, at most 1, to the power `priority`.
+        With `episodic_life`, a lost life is terminal, though the episode goes on."""
+        self.episodic_life = episodic_life
         self.depth, self.n_step, self.gamma, self.priority = depth, n_step, gamma, priority
         self._capacity, self._action_type, self.clip_rewards = capacity, action_type, clip_rewards
+        self.horizon = n_step  # the steps in a return for now, which an agent may lower
         self.stored = ["codes", "ages", "actions", "rewards", "terminal", *(["chances"] if priority else [])]
         shape = (-(-capacity // n_games) + depth + n_step, n_games)
         self.codes = np.zeros((*shape, code_size), code_type)
@@ -71,7 +75,8 @@ class ReplayBuffer:
     def add(self, codes: np.ndarray, played: Round) -> None:
         row = self.rounds % len(self.ages)
         self.ages[row] = np.where(played.first, 0, self.ages[row - 1] + 1)
-        self.codes[row], self.actions[row], self.terminal[row] = codes, played.actions, played.terminated
+        self.codes[row], self.actions[row] = codes, played.actions
+        self.terminal[row] = played.terminated | (self.episodic_life & played.lost_life)
         self.rewards[row] = played.rewards.clip(-1, 1) if self.clip_rewards else played.rewards
         self.chances[row] = 1
         self.rounds += 1
@@ -128,11 +133,13 @@ class ReplayBuffer:
     def returns(self, times: np.ndarray, games: np.ndarray) -> tuple[np.ndarray, ...]:
         """From each slot: the action taken, its return, the discount after that, and the steps it spans."""
         length = len(self.ages)
-        later = times[:, None] + np.arange(1, self.n_step + 1)
+        later = times[:, None] + np.arange(1, self.horizon + 1)
         slots = later % length, games[:, None]
-        reached = np.logical_and.accumulate((later < self.rounds) & (self.ages[slots] > 0), axis=1)
+        follows = (later < self.rounds) & (self.ages[slots] > 0)
+        follows[:, 1:] &= ~self.terminal[slots][:, :-1]
+        reached = np.logical_and.accumulate(follows, axis=1)
         steps = reached.sum(axis=1)
-        returns = (self.rewards[slots] * reached) @ self.gamma ** np.arange(self.n_step)
+        returns = (self.rewards[slots] * reached) @ self.gamma ** np.arange(self.horizon)
         discounts = self.gamma**steps * ~self.terminal[(times + steps) % length, games]
         actions = self.actions[(times + 1) % length, games]
         return actions, returns.astype(np.float32), discounts.astype(np.float32), steps

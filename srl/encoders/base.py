@@ -33,7 +33,7 @@ class Encoder(LightningModule):
     """
 
     reads: ClassVar[Channel] = "frames"
-    code_kind: ClassVar[str] = "dense"  # "pixels" and "one_hot" codes are made and stored in their own ways
+    code_kind: ClassVar[str] = "dense"  # "pixels", "one_hot" and "set" codes are stored in their own ways
     needs_ordered_frames: ClassVar[bool] = False
     n_features: int
     arguments: dict[str, Any]
@@ -181,6 +181,10 @@ class Encoder(LightningModule):
     def reconstruct(self, frames: np.ndarray) -> np.ndarray | None:
         """The frames as decoded from their features, if this encoder can decode."""
         return None
+
+    def sets(self, frames: np.ndarray) -> np.ndarray:
+        """If `code_kind` is "set": float32 (frames, things, columns), as `srl.core.things` lays out."""
+        raise NotImplementedError
 
     def kernels(self) -> np.ndarray | None:
         """The first layer's weights as (kernels, height, width, channels), if they can be drawn."""

@@ -11,21 +11,44 @@ from ale_py import Action, ALEInterface, LoggerMode, roms
 
 from srl.core import checks
 from srl.core.errors import UserError
-from srl.core.observations import ObservationSpec, Preprocessing
+from srl.core.observations import Extra, ObservationSpec, Preprocessing
 from srl.envs.atari_factors import FACTORS
-from srl.envs.atari_scores import RANDOM_AND_HUMAN
+from srl.envs.atari_scores import RANDOM_AND_HUMAN, spelling
 from srl.envs.base import FrameEnv
 
 
 def _rom_id(game: str) -> str:
-    by_spelling = {name.replace("_", ""): name for name in roms.get_all_rom_ids()}
-    spelling = str(game).lower().replace("_", "")
-    if spelling not in by_spelling:
-        nearest = difflib.get_close_matches(spelling, by_spelling, n=5, cutoff=0)
+    by_spelling = {spelling(name): name for name in roms.get_all_rom_ids()}
+    given = spelling(str(game))
+    if given not in by_spelling:
+        nearest = difflib.get_close_matches(given, by_spelling, n=5, cutoff=0)
         raise UserError(
             f"env.game cannot be {game!r}. Nearest: {', '.join(map(by_spelling.__getitem__, nearest))}."
         )
-    return by_spelling[spelling]
+    return by_spelling[given]
+
+
+def _joystick_parts(names: Sequence[str]) -> np.ndarray:
+    """(parts, actions): the stick's three positions on each axis, and the button's two."""
+    parts = []
+    for words in (("UP", "DOWN"), ("LEFT", "RIGHT"), ("FIRE",)):
+        pressed = np.array([[word in name for name in names] for word in words])
+        parts += [*pressed, ~pressed.any(axis=0)]
+    return np.array([part for part in parts if 0 < part.sum() < len(names)], bool).reshape(-1, len(names))
+
+
+def _rarer(
+    before: np.ndarray, shades_before: np.ndarray, screen: np.ndarray, shades: np.ndarray
+) -> np.ndarray:
+    """Where two screens differ, `screen` takes the colour that it has less of. `shades` index the palette.
+
+    The usual maximum mixes new colours at the edges of what moves, and hides dark things that flicker.
+    """
+    old, new = shades_before.ravel(), shades.ravel()
+    changed, counts = np.flatnonzero(old != new), np.bincount(new[::7], minlength=256)
+    kept = changed[counts[old[changed]] < counts[new[changed]]]
+    screen.reshape(len(new), -1)[kept] = before.reshape(len(new), -1)[kept]
+    return screen
 
 
 class Atari(FrameEnv):
@@ -45,9 +68,13 @@ class Atari(FrameEnv):
         sticky: float = 0.0,
         max_steps: int = 27_000,
         grey: bool = True,
-        size: Sequence[int] | int = 80,
+        size: Sequence[int] | int | None = 80,
+        pooling: str = "max",
+        last_action: bool = False,
         render_mode: str | None = None,
     ) -> None:
+        """With no `size`, frames keep every pixel. With `last_action`, the agent is told what it last did."""
+        self.pooling = checks.choice("env.pooling", pooling, ["max", "rarer"])
         self.frame_skip = checks.count("env.frame_skip", frame_skip)
         self.max_noops = checks.count("env.max_noops", max_noops)
         self.max_steps = checks.count("env.max_steps", max_steps)
@@ -63,11 +90,13 @@ class Atari(FrameEnv):
         self._actions = self.ale.getMinimalActionSet()
         self._steps = 0
         height, width = self.ale.getScreenDims()
-        whole_screen = Preprocessing(
-            (height, width), grey=checks.flag("env.grey", grey), size=checks.pair("env.size", size)
-        )
+        resized = None if size is None else checks.pair("env.size", size)
+        whole_screen = Preprocessing((height, width), grey=checks.flag("env.grey", grey), size=resized)
         self._preprocess = self._view(whole_screen)
         self._screen = self.ale.getScreenGrayscale if grey else self.ale.getScreenRGB
+        if checks.flag("env.last_action", last_action):
+            self.observation_extras = [Extra("last_action", (len(self._actions),), 1.0)]
+        self.action_parts = _joystick_parts([action.name for action in self._actions])
         super().__init__(self._describe(), len(self._actions), render_mode)
 
     def reset(
@@ -82,20 +111,27 @@ class Atari(FrameEnv):
         for _ in range((options or {}).get("noops") or self.np_random.integers(1, self.max_noops + 1)):
             self.ale.act(Action.NOOP)
         self._steps = 0
-        return self._preprocess(self._screen()), self._truth()
+        return self._preprocess(self._screen()), self._info(0)
 
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         act, move = self.ale.act, self._actions[action]
-        reward = 0
+        reward, lives = 0, self.ale.lives()
         for _ in range(self.frame_skip - 1):
             reward += act(move)
         before = self._screen() if self.flickers else None
+        shades = self.ale.getScreen() if self.flickers and self.pooling == "rarer" else None
         reward += act(move)
-        screen = self._screen() if before is None else np.maximum(before, self._screen())
+        screen = self._screen()
+        if before is not None:
+            screen = (
+                np.maximum(before, screen)
+                if shades is None
+                else _rarer(before, shades, screen, self.ale.getScreen())
+            )
         self._steps += 1
         terminated = self.ale.game_over(with_truncation=False)
         truncated = not terminated and self._steps >= self.max_steps
-        info = self._truth()
+        info = self._info(action) | {"lost_life": self.ale.lives() < lives}
         if terminated or truncated:
             info["outcome"] = self._outcome()
         return self._preprocess(screen), float(reward), terminated, truncated, info
@@ -117,7 +153,7 @@ class Atari(FrameEnv):
     def _describe(self) -> ObservationSpec:
         view, ranges = self._preprocess, self._factors.ranges if self._factors else {}
         low, high = (np.reshape(list(ranges.values()), (-1, 2)).T - self._origin).tolist()
-        shape = (*(view.size or view.raw_size), 1 if view.grey else 3)
+        shape = view(self._screen()).shape
         return ObservationSpec(shape, tuple(ranges), tuple(low), tuple(high), preprocessing=view)
 
     @cached_property
@@ -126,6 +162,9 @@ class Atari(FrameEnv):
         top, _, left, _ = self._preprocess.crop or (0, 0, 0, 0)
         names = self._factors.ranges if self._factors else {}
         return np.array([top if name.endswith("_y") else left for name in names], np.float32)
+
+    def _info(self, action: int) -> dict[str, Any]:
+        return self._truth() | ({"extras": np.array([action], np.float32)} if self.observation_extras else {})
 
     def _truth(self) -> dict[str, Any]:
         if self._factors is None:

@@ -1,5 +1,6 @@
-"""The usual random and human scores of the 57 games, with no-op starts, as DeepMind publishes them."""
+"""Published scores of Atari games."""
 
+# With no-op starts, as DeepMind publishes them.
 RANDOM_AND_HUMAN = {
     "alien": (227.8, 7127.7),
     "amidar": (5.8, 1719.5),
@@ -59,3 +60,39 @@ RANDOM_AND_HUMAN = {
     "yars_revenge": (3092.9, 54576.9),
     "zaxxon": (32.5, 9173.3),
 }
+
+# After 100,000 steps on 84×84 frames, as Ye et al. (2021) collect them.
+ATARI_100K_METHODS = ("CURL", "DrQ", "SPR", "EfficientZero")
+ATARI_100K = {
+    "alien": (558.2, 771.2, 801.5, 808.5),
+    "amidar": (142.1, 102.8, 176.3, 148.6),
+    "assault": (600.6, 452.4, 571.0, 1263.1),
+    "asterix": (734.5, 603.5, 977.8, 25557.8),
+    "bank_heist": (131.6, 168.9, 380.9, 351.0),
+    "battle_zone": (14870.0, 12954.0, 16651.0, 13871.2),
+    "boxing": (1.2, 6.0, 35.8, 52.7),
+    "breakout": (4.9, 16.1, 17.1, 414.1),
+    "chopper_command": (1058.5, 780.3, 974.8, 1117.3),
+    "crazy_climber": (12146.5, 20516.5, 42923.6, 83940.2),
+    "demon_attack": (817.6, 1113.4, 545.2, 13003.9),
+    "freeway": (26.7, 9.8, 24.4, 21.8),
+    "frostbite": (1181.3, 331.1, 1821.5, 296.3),
+    "gopher": (669.3, 636.3, 715.2, 3260.3),
+    "hero": (6279.3, 3736.3, 7019.2, 9315.9),
+    "jamesbond": (471.0, 236.0, 365.4, 517.0),
+    "kangaroo": (872.5, 940.6, 3276.4, 724.1),
+    "krull": (4229.6, 4018.1, 3688.9, 5663.3),
+    "kung_fu_master": (14307.8, 9111.0, 13192.7, 30944.8),
+    "ms_pacman": (1465.5, 960.5, 1313.2, 1281.2),
+    "pong": (-16.5, -8.5, -5.9, 20.1),
+    "private_eye": (218.4, -13.6, 124.0, 96.7),
+    "qbert": (1042.4, 854.4, 669.1, 13781.9),
+    "road_runner": (5661.0, 8895.1, 14220.5, 17751.3),
+    "seaquest": (384.5, 301.2, 583.1, 1100.2),
+    "up_n_down": (2955.2, 3180.8, 28138.5, 17264.2),
+}
+
+
+def spelling(game: str) -> str:
+    """The same for MsPacman and ms_pacman."""
+    return game.lower().replace("_", "")

@@ -86,10 +86,8 @@ class BackgroundGames(Games):
     def receive(self) -> Round:
         if not self.envs:
             return self._their_round()
-        (*ours, our_endings), (*theirs, their_endings) = super().receive(), self._their_round()
-        return Round._make(
-            (*map(np.concatenate, zip(ours, theirs, strict=True)), our_endings + their_endings)
-        )
+        pairs = zip(super().receive(), self._their_round(), strict=True)
+        return Round._make(a + b if isinstance(a, list) else np.concatenate([a, b]) for a, b in pairs)
 
     def close(self) -> None:
         self.connection.close()

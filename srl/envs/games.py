@@ -30,6 +30,7 @@ class Round(NamedTuple):
     first: np.ndarray  # this frame starts an episode, so no transition led to it
     terminated: np.ndarray
     endings: list[Ending]
+    lost_life: np.ndarray | bool = False
 
 
 class Games:
@@ -52,7 +53,7 @@ class Games:
         self._actions = actions
 
     def receive(self) -> Round:
-        first, terminated = np.array(self.over), np.zeros(len(self.envs), bool)
+        first, (terminated, lost_life) = np.array(self.over), np.zeros((2, len(self.envs)), bool)
         seen, endings, rewards = [], [], np.zeros(len(self.envs))
         actions = self._actions.tolist() if self._actions.ndim == 1 else self._actions
         for game, action in enumerate(actions):
@@ -64,7 +65,7 @@ class Games:
                 self.seeds[game], self.over[game], self.steps[game], self.returns[game] = None, False, 0, 0.0
             else:
                 frame, reward, ended, truncated, info = env.step(action)
-                rewards[game] = reward
+                rewards[game], lost_life[game] = reward, info.get("lost_life", False)
                 self.steps[game] += 1
                 self.returns[game] += float(reward)
                 if ended or truncated:
@@ -73,7 +74,7 @@ class Games:
                     endings.append(Ending(self._start + game, *totals))
             self.latest[game] = frame, info
             seen.append(read_observation(env, self.channel, frame, info))
-        return Round(np.array(seen), self._actions, rewards, first, terminated, endings)
+        return Round(np.array(seen), self._actions, rewards, first, terminated, endings, lost_life)
 
     def state_dict(self) -> dict[str, Any]:
         """`games` is None if the env cannot be restored, in which case games in progress start again."""

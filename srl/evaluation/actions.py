@@ -56,5 +56,5 @@ def _accuracy(
     if len(classes := np.unique(actions)) < 2:
         return None
     fit = fit_linear(inputs, (actions[:, None] == classes).astype(np.float32), model)
-    classifier = LogisticRegression(C=100, max_iter=1000).fit(predict(fit, inputs), actions)
+    classifier = LogisticRegression(alpha=0.01, max_iter=1000).fit(predict(fit, inputs), actions)
     return float(classifier.score(predict(fit, held_out), true))

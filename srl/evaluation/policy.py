@@ -120,11 +120,14 @@ def summarise(
     return {f"eval/{key}": value for key, value in summary.items()}
 
 
-def record_clip(agent: Agent, task: FeatureTask, seed: int, max_steps: int) -> list[np.ndarray]:
-    """Colour images of the greedy policy's first `max_steps` steps, or of its whole episode if shorter."""
+def record_clip(
+    agent: Agent, task: FeatureTask, seed: int, max_steps: int, as_seen: bool = False
+) -> list[np.ndarray]:
+    """Colour images of the greedy policy's first `max_steps` steps, or of its whole episode if shorter.
+    With `as_seen`, they are the frames that the encoder gets."""
     with evaluation_games(task, derive_seed(seed, "clip"), range(1), 1) as games:
         rounds = itertools.islice(Player(games, AgentPolicy(agent, 1, task=task), once=True), max_steps + 1)
-        images: list[Any] = [games.envs[0].render() for _ in rounds]
+        images: list[Any] = [games.latest[0][0] if as_seen else games.envs[0].render() for _ in rounds]
     return [np.asarray(image) for image in images if image is not None]
 
 

@@ -32,6 +32,7 @@ from srl.experiments.user_files import UserFiles
 from srl.features.scaling import Statistics
 from srl.features.task import FeatureTask
 from srl.reporting import agent_figures
+from srl.reporting.outlines import outlined
 from srl.reporting.terminal import Display
 from srl.reporting.tracking import Tracker
 from srl.runs.checkpoint import Clock, load_checkpoint, save_checkpoint
@@ -62,6 +63,7 @@ class AgentStage:
         """With no `statistics`, this only checks the config. An `env` takes the place of the config's."""
         self.config, self.options = config, Options(config)
         self.seed, self.budget = self.options.seed, self.options.budget
+        self._make_agent: Any = factory("agent", config["agent"], Agent)
         self.task = self._build_task(encoder, statistics, env)
         self.eval_task = self.task if env else self._build_eval_task()
         self.agent = self._build_agent()
@@ -183,8 +185,11 @@ class AgentStage:
 
     def film(self, path: Path) -> bool:
         """Write a clip of the greedy policy, if the env can be drawn."""
-        steps = self.options.clip_steps
-        images = policy.record_clip(self.agent, self.eval_task, self.seed, steps) if steps else []
+        steps, encoder = self.options.clip_steps, self.task.encoder
+        gives_sets = encoder.code_kind == "set"
+        images = policy.record_clip(self.agent, self.eval_task, self.seed, steps, gives_sets) if steps else []
+        if gives_sets:
+            images = [outlined(frame, encoder.sets(frame[None])[0]) for frame in images]
         if images:
             agent_figures.save_clip(path, images, self.eval_task.env.metadata["render_fps"])
         return bool(images)
@@ -207,6 +212,7 @@ class AgentStage:
             _has_spare_core(),
             options.update,
             options.joint,
+            self._make_agent.func.takes_sets,
             **self.config["features"],
         )
         check_fit(encoder, task.env.observed, f"encoder={encoder.option}")
@@ -238,7 +244,7 @@ class AgentStage:
     def _build_agent(self) -> Agent:
         seed_torch(derive_seed(self.seed, "agent"))
         seed_globals(derive_seed(self.seed, "agent"))
-        make_agent: Any = factory("agent", self.config["agent"], Agent)
+        make_agent = self._make_agent
         kind, name = make_agent.func, self.config["agent"]["name"]
         if (actions := "continuous" if self.task.continuous else "discrete") not in kind.action_kinds:
             raise IncompatibleError(

@@ -121,7 +121,7 @@ class Refitter:
         frames = episodes.frames[:: 1 + len(episodes) // ALIGNED_FRAMES]
         if not np.isfinite(codes := new.encode(frames)).all():
             raise DivergedError("The refitted encoder gives features that are NaN. Raise refit.frames.")
-        solved_afresh = not list(new.parameters()) and not any(new.axes)
+        solved_afresh = not list(new.parameters()) and not any(new.axes) and not task.set_shape
         task.replace_encoder(new, align(codes, task.representation.encode(frames)) if solved_afresh else None)
         if self.replay:
             encode = task.codes_of if task.table else task.representation.encode
@@ -131,5 +131,5 @@ class Refitter:
                 seen = self.seen.codes[: self.seen.rounds, game]
                 for rows in slices(len(seen), size):
                     codes = encode(seen[rows].reshape(-1, *self._shape))
-                    self.replay.codes[rows, game, : new.n_features] = codes
+                    self.replay.codes[rows, game, : codes.shape[1]] = codes
             self.agent.on_reencoded()

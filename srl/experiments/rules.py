@@ -15,7 +15,7 @@ from srl.core.errors import UserError
 from srl.runs.configs import Config, flatten
 
 GROUPS = ("env", "encoder", "agent", "data", "settings")
-CODES = ("dense", "pixels", "positions", "factors", "basis", "one_hot")
+CODES = ("dense", "pixels", "positions", "factors", "basis", "one_hot", "set")
 
 
 @dataclass(frozen=True)

@@ -80,6 +80,11 @@ def of_deep_agent(task: FeatureTask, options: ReplayOptions) -> Iterator[Need]:
     size, width, depth = task.features.size, options.width, options.depth
     convolves = getattr(options, "convolutions", False)
     inputs = task.front.features.size if task.front else size // 8 if convolves else size
+    per_sample = width * depth
+    if task.set_shape:
+        set_width = getattr(options, "set_width", 0)
+        inputs, per_sample = 2 * set_width, per_sample + 2 * task.set_shape[0] * set_width
+        yield Need(4 * set_width**2 * NETWORK_COPIES, "the set network", "agent.set_width")
     weights = inputs * width + width * width * (depth - 1) if depth else inputs * task.n_actions
     yield Need(
         4 * weights * NETWORK_COPIES + LAYER * depth,
@@ -91,7 +96,7 @@ def of_deep_agent(task: FeatureTask, options: ReplayOptions) -> Iterator[Need]:
     )
     yield Need(
         sampled * (24 * size + 40 * options.n_step + 24 * task.features.depth)
-        + options.batch_size * 16 * width * depth,
+        + options.batch_size * 16 * per_sample,
         f"{sampled:,.0f} transitions a round",
         "agent.batch_size, agent.games or agent.n_step, or raise agent.steps_per_update",
     )

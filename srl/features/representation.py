@@ -8,10 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from srl.core.things import N_COLUMNS
 from srl.encoders.base import Encoder
 from srl.features.extras import Coder
 from srl.features.feature_map import FeatureMap
 from srl.features.scaling import Statistics
+from srl.features.sets import N_FEATURES, SetFeatures
 
 
 class Alignment(NamedTuple):
@@ -25,11 +27,12 @@ class Representation:
     code_type: np.dtype = np.dtype(np.float32)
     code_unit = 1.0
     holds_pixels = False
+    alignment: Alignment | None = None
+    set_shape: tuple[int, int] | None = None
 
     def __init__(self, encoder: Encoder, statistics: Statistics, **options: Any) -> None:
         """`options` go to `FeatureMap`."""
         self.encoder, self.width = encoder, len(statistics.mean)
-        self.alignment: Alignment | None = None
         self.features: Any = FeatureMap(statistics, self.code_unit, encoder.axes, **options)
         self.front: Any = None  # a module that the agent trains, and runs on the features first
 
@@ -80,6 +83,24 @@ class Indicators(Representation):
         return self.encode
 
 
-def representation_type(encoder: Encoder) -> type[Representation]:
+class SetRepresentation(Representation):
+    """Codes are the encoder's sets, column after column, and not its vector of features."""
+
+    def __init__(self, encoder: Encoder, statistics: Statistics, **options: Any) -> None:
+        most_things = encoder.sets(np.zeros((0, *encoder.spec.frame_shape), np.uint8)).shape[1]
+        self.encoder, self.width = encoder, most_things * N_COLUMNS
+        self.features, self.front = SetFeatures(most_things, **options), None
+        self.set_shape = most_things, N_FEATURES
+
+    def encode(self, seen: np.ndarray) -> np.ndarray:
+        return self.encoder.sets(seen).swapaxes(1, 2).reshape(len(seen), -1)
+
+    def stream(self, n_games: int) -> Coder:
+        return self.encode
+
+
+def representation_type(encoder: Encoder, takes_sets: bool = False) -> type[Representation]:
+    if takes_sets and encoder.code_kind == "set":
+        return SetRepresentation
     kinds: dict[str, type[Representation]] = {"pixels": PixelRepresentation, "one_hot": Indicators}
     return kinds.get(encoder.code_kind, Representation)

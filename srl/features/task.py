@@ -36,6 +36,7 @@ class FeatureTask:
         overlap: bool = False,
         update: str = "frozen",
         joint: JointOptions | None = None,
+        takes_sets: bool = False,
         **options: Any,
     ) -> None:
         """`options` go to `FeatureMap`. With `overlap`, a slow env steps while the agent learns."""
@@ -45,9 +46,10 @@ class FeatureTask:
         self.n_actions, self.continuous = self.env.n_actions, self.env.observed.continuous
         self.action_type = self.env.observed.action_type
         self.witness: Callable[[Round], None] | None = None  # sees every round of training
-        self.representation = self._represent(encoder, statistics, update, options)
+        self.representation = self._represent(encoder, statistics, update, takes_sets, options)
         features, self.front = self.representation.features, self.representation.front
         self.image_shape = encoder.spec.frame_shape if self.representation.holds_pixels else None
+        self.set_shape, self.action_parts = self.representation.set_shape, self.env.action_parts
         self.code_size, self.code_type = self.representation.width, self.representation.code_type
         self.extras, self.masks_actions = self.env.observation_extras, self.env.masks_actions
         self._extended: ExtendedFeatures | None = None
@@ -112,11 +114,11 @@ class FeatureTask:
         self.channel: Channel = "state" if self.table else reads
 
     def _represent(
-        self, encoder: Encoder, statistics: Statistics, update: str, options: dict[str, Any]
+        self, encoder: Encoder, statistics: Statistics, update: str, takes_sets: bool, options: dict[str, Any]
     ) -> Representation:
         if update == "joint":
             return JointRepresentation(encoder, statistics, self.joint, **options)
-        own = representation_type(encoder)(encoder, statistics, **options)
+        own = representation_type(encoder, takes_sets)(encoder, statistics, **options)
         if own.features.scaling != "table" or isinstance(own, Indicators):
             return own
         if self.table is None:

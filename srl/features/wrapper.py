@@ -103,6 +103,6 @@ class MappedFeatures(gymnasium.Wrapper):
         if self._witness:
             action = np.zeros(1, self.env.observed.action_type)[0] if first else action
             parts: Any = (np.array([part]) for part in (action, reward, first, terminated))
-            self._witness(Round._make((seen, *parts, [])))
+            self._witness(Round._make((seen, *parts, [], False)))
         self._history = push(self._history, self._code(seen), np.array([first]), self._features.depth)
         return self._features(self._history)[0]

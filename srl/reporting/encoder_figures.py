@@ -12,6 +12,7 @@ from srl.encoders.base import Encoder
 from srl.encoders.fit_log import HELD_OUT
 from srl.envs.grids import Board
 from srl.evaluation.probes import Probe
+from srl.reporting.outlines import outlined
 from srl.reporting.plotting import BLUE, GREY, ORANGE, charts, panels, save, show_frame, show_signed
 
 MOST_PANELS = 16
@@ -80,6 +81,14 @@ def points_figure(frames: np.ndarray, features: np.ndarray, names: Sequence[str 
     return figure
 
 
+def things_figure(frames: np.ndarray, sets: np.ndarray) -> Figure:
+    title = "Things on held-out frames (pink is the one that the actions move)"
+    figure, cells = panels(len(frames), title, frames.shape[1] / frames.shape[2], 12)
+    for axes, frame, things in zip(cells, frames, sets, strict=True):
+        show_frame(axes, outlined(frame, things))
+    return figure
+
+
 def kernel_figure(kernels: np.ndarray) -> Figure:
     shown = kernels[:MOST_PANELS].mean(axis=3)
     title = f"First-layer weights: {len(shown)} of {len(kernels)} (red is positive)"
@@ -137,6 +146,8 @@ def save_encoder_figures(
         save(frames_and_features_figure(frames, features), folder / "frames_and_features.png")
     if encoder.reads == "frames" and encoder.axes.count("x") == encoder.axes.count("y") > 0:
         save(points_figure(frames, features, encoder.axes), folder / "keypoints.png")
+    if encoder.code_kind == "set":
+        save(things_figure(frames, encoder.sets(frames)), folder / "things.png")
     if losses:
         save(loss_figure(losses), folder / "encoder_loss.png")
     if probes:

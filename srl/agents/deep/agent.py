@@ -41,6 +41,7 @@ class DeepAgent(Agent):
             options.priority,
             options.clip_rewards,
             task.action_type,
+            options.episodic_life,
         )
         self.data = self.data_type(self.replay, task, self.shared_loop, options, derive_seed(seed, "replay"))
 

@@ -60,7 +60,9 @@ class ReplayDataModule(LightningDataModule):
         return batch._replace(batches=moved)
 
     def next_block(self) -> Block:
-        return Block(self._play(self._sample()), self.training.budget.used(self.training.agent.log))
+        progress = self.training.budget.used(self.training.agent.log)
+        self.buffer.horizon = self.options.horizon(progress)
+        return Block(self._play(self._sample()), progress)
 
     def prioritise(self, errors: torch.Tensor) -> None:
         """By the errors of the last block's transitions, in their order."""

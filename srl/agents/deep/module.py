@@ -15,7 +15,7 @@ LARGEST_LOSS = 1e12
 
 
 class Learner(LightningModule):
-    """A subclass gives `update`. Adam trains every weight that requires a gradient."""
+    """A subclass gives `update`. AdamW trains every weight that requires a gradient."""
 
     def __init__(self, options: ReplayOptions, joint: JointTraining | None = None) -> None:
         super().__init__()
@@ -33,7 +33,7 @@ class Learner(LightningModule):
         groups: list[dict[str, Any]] = [{"params": self.trained_weights(), "lr": self.options.lr}]
         groups = self.joint.split(*groups) if self.joint else groups
         self._rates = [group["lr"] for group in groups]
-        self.adam = torch.optim.Adam(groups, eps=1e-5, fused=True)
+        self.adam = torch.optim.AdamW(groups, eps=1e-5, weight_decay=self.options.weight_decay, fused=True)
         if self.adam_state:
             self.adam.load_state_dict(self.adam_state)
         return self.adam

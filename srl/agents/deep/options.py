@@ -4,6 +4,7 @@ from dataclasses import dataclass, fields
 from typing import ClassVar
 
 from srl.core import checks
+from srl.core.errors import UserError
 
 
 @dataclass(frozen=True)
@@ -17,10 +18,13 @@ class ReplayOptions:
     depth: int = 2
     bfloat16: bool = False  # for hidden layers while learning, where the hardware has it
     n_step: int = 5
+    n_step_final: int | None = None  # what n_step falls to over the budget
     gamma: float = 0.99
     clip_rewards: bool = False
+    episodic_life: bool = False
     lr: float = 5e-4
     lr_final: float = 1.0  # the share of lr left when the budget is spent
+    weight_decay: float = 0.0
     batch_size: int = 256
     steps_per_update: float = 16
     learning_starts: int = 2000
@@ -38,3 +42,12 @@ class ReplayOptions:
                 object.__setattr__(self, option.name, checks.count(key, value, minimum=minimum))
             elif option.type is float:
                 (checks.positive if option.name in self.may_exceed_one else checks.fraction)(key, value)
+        if (
+            self.n_step_final is not None
+            and checks.count("agent.n_step_final", self.n_step_final) > self.n_step
+        ):
+            raise UserError(f"agent.n_step_final must be at most agent.n_step, which is {self.n_step}.")
+
+    def horizon(self, progress: float) -> int:
+        """The steps in a return, which fall geometrically over the budget."""
+        return round(self.n_step * ((self.n_step_final or self.n_step) / self.n_step) ** min(progress, 1))

@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
 import torch
 from torch import nn
 
@@ -12,6 +13,7 @@ from srl.core.observations import FrameShape, describe_shape
 CONVOLUTIONS = ((32, 8, 4), (64, 4, 2), (64, 3, 1))  # maps, kernel, stride: Mnih et al. (2015)
 SMALL_CONVOLUTIONS = ((16, 3, 2), (32, 3, 1))
 SMALLEST_SIDE = 36  # that the first set fits
+OWN_SHARE = 0.3  # of an action's own output, beside those of its parts
 
 
 class StackedConvolutions(nn.Module):
@@ -84,18 +86,19 @@ class QNetwork(nn.Module):
         layer_norm: bool,
         dueling: bool,
         front: Any = None,
+        action_parts: np.ndarray | None = None,
     ) -> None:
+        """Actions that share one of the (parts, actions) `action_parts` share an advantage too."""
         super().__init__()
         self.hidden, n_inputs = hidden_layers(n_inputs, width, depth, layer_norm, front)
-        self.head = nn.Linear(n_inputs, n_actions + dueling)
-        self.dueling = dueling
-        # Q = V + A − mean(A), as one matrix product.
-        self.register_buffer(
-            "mix",
-            torch.vstack([torch.eye(n_actions) - 1 / n_actions, torch.ones(n_actions)]),
-            persistent=False,
-        )
+        mix = torch.eye(n_actions)
+        if action_parts is not None:
+            mix = torch.vstack([OWN_SHARE * mix, torch.tensor(action_parts, dtype=mix.dtype)])
+        if dueling:  # Q = V + A − mean(A), as one matrix product
+            mix = torch.vstack([mix - mix.mean(dim=1, keepdim=True), torch.ones(n_actions)])
+        self.head = nn.Linear(n_inputs, len(mix))
+        self.register_buffer("mix", mix, persistent=False)
 
     def forward(self, inputs: torch.Tensor, bfloat16: bool = False) -> torch.Tensor:
         outputs = self.head(run_hidden(self.hidden, inputs, bfloat16))
-        return outputs @ self.mix if self.dueling else outputs
+        return outputs @ self.mix if len(self.mix) > self.mix.shape[1] else outputs

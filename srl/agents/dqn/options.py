@@ -14,6 +14,8 @@ class Options(EpsilonSchedule, ReplayOptions):
 
     layer_norm: bool = True
     convolutions: bool = False
+    set_width: int = 128  # of the MLP that reads each member of a set
+    factored_actions: bool = False
     dueling: bool = True
     double: bool = True
     target_every: int = 200  # updates; 0 for no target network

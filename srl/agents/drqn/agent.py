@@ -17,12 +17,21 @@ State = tuple[torch.Tensor, torch.Tensor]
 
 
 class RecurrentQNetwork(nn.Module):
-    def __init__(self, n_inputs: int, n_actions: int, options: RecurrentOptions, front: Any = None) -> None:
+    def __init__(
+        self,
+        n_inputs: int,
+        n_actions: int,
+        options: RecurrentOptions,
+        front: Any = None,
+        action_parts: np.ndarray | None = None,
+    ) -> None:
         super().__init__()
         width, self.n_actions = options.width, n_actions
         self.hidden, n_inputs = hidden_layers(n_inputs, width, options.depth, options.layer_norm, front)
         self.lstm = nn.LSTM(n_inputs + n_actions, width, batch_first=True)
-        self.head = QNetwork(n_inputs + width, n_actions, width, 0, False, options.dueling)
+        self.head = QNetwork(
+            n_inputs + width, n_actions, width, 0, False, options.dueling, None, action_parts
+        )
 
     def forward(
         self,
@@ -87,7 +96,7 @@ class DRQN(DQN):
             112 * width * (inputs + width) + frames * (16 * task.features.size + 100 * width),
             "Lower agent.width, agent.batch_size, agent.window or agent.burn_in.",
         )
-        return RecurrentQNetwork(task.features.size, task.n_actions, options, front)
+        return RecurrentQNetwork(task.features.size, task.n_actions, options, front, self.action_parts)
 
     def act(
         self,

@@ -31,7 +31,7 @@ def overview_tables(overview: Overview, verdict: Verdict) -> Iterator[Table]:
         yield _improvement_table(overview)
 
 
-def _row_name(overview: Overview) -> str:
+def row_name(overview: Overview) -> str:
     return "system" if overview.agent == SYSTEMS else "encoder"
 
 
@@ -57,7 +57,7 @@ def _scores_table(overview: Overview, verdict: Verdict) -> Table:
         notes.append(f"Overall covers only {', '.join(overview.shared)}.")
     notes += [f"{env}: {note}" for env, members in columns.items() for note in extras_notes(members)]
     title = "Normalised return of the final greedy policy" if overview.agent else "Probe quality"
-    header = [_row_name(overview), *(["overall"] if has_overall else []), *envs]
+    header = [row_name(overview), *(["overall"] if has_overall else []), *envs]
     return Table(
         "overview", subject(overview), title, SCORES_CAPTION, header, rows, notes + settings_notes(columns)
     )
@@ -102,7 +102,7 @@ def _improvement_table(overview: Overview) -> Table:
         subject(overview),
         "Probability of improvement",
         IMPROVEMENT_CAPTION,
-        [_row_name(overview), *(f"beats {name}" for name in opponents)],
+        [row_name(overview), *(f"beats {name}" for name in opponents)],
         [[Cell(row), *(cells.get((row, column), Cell()) for column in opponents)] for row in ranked],
         settings_notes(overview.by_env(ranked, overview.shared)),
     )

@@ -21,6 +21,7 @@ from srl.reporting.report.generalisation import generalisation_tables
 from srl.reporting.report.latex import to_latex
 from srl.reporting.report.overview import find_overviews
 from srl.reporting.report.overview_tables import overview_tables, subject
+from srl.reporting.report.published import published_tables
 from srl.reporting.report.runs import STATUSES, find_runs
 from srl.reporting.report.scatters import ranking_chart
 from srl.reporting.report.sheets import Chart, render_all
@@ -65,7 +66,7 @@ def write_report(folders: Sequence[Path]) -> Report:
     sections = [
         Section(
             HEADINGS.get(overview.agent, f"Encoders with {overview.agent}"),
-            list(overview_tables(overview, verdict)),
+            [*published_tables(overview), *overview_tables(overview, verdict)],
             list(ranking_chart(overview, subject(overview))),
             verdict.caveats,
             verdict,

@@ -1,0 +1,4 @@
+_target_: srl.encoders.objects.encoder.Objects
+traits: {method: objects, code: set}
+things: 24
+kinds: 24
