@@ -107,11 +107,12 @@ def test_help_and_typos_never_load_torch(argument, tmp_path):
     assert result.stdout.endswith("False\n")
 
 
-@pytest.mark.parametrize("choice", ["encoder=keypoints", "encoder=sfa", "data.frames=777"])
-def test_pong100k_takes_100000_steps_with_all_its_frames(choice):
+@pytest.mark.parametrize("name", ["pong100k", "atari100k"])
+@pytest.mark.parametrize("choice", ["seed=0", "encoder=sfa", "data.frames=777"])
+def test_100k_takes_100000_steps_with_all_its_frames(name, choice):
     from srl.data.sources import RandomPlay
 
-    config = compose_config("pong100k", [choice])
+    config = compose_config(name, [choice])
     source = RandomPlay(config["data"]["frames"], test_fraction=config["data"]["test_fraction"])
     most = config["budget"]["steps"] + config["agent"]["games"] - 1 + source.frames + source.test_frames
     assert 99_990 < most <= 100_000
