@@ -5,11 +5,12 @@ import torch
 from numba import njit
 
 from srl.core import checks
+from srl.core.chunks import VALUES_PER_CHUNK
 from srl.core.observations import ObservationSpec
 from srl.core.things import CONTROLLED, HEIGHT, N_COLUMNS, PRESENT, X, Y
 from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
-from srl.encoders.base import VALUES_PER_CHUNK, Encoder
+from srl.encoders.base import Encoder
 from srl.encoders.objects.background import find_background, has_flat_colours
 from srl.encoders.objects.control import N_COLOURS, N_CUES, colour_of, controlled_row, learn_cues
 from srl.encoders.objects.kinds import N_TRAITS, find_kinds, picks_of
