@@ -40,8 +40,8 @@ def train_encoder() -> None:
 def play() -> None:
     parser = argparse.ArgumentParser(description="Evaluate a saved agent, and write a clip of its play.")
     parser.add_argument("run_dir", type=Path, metavar="RUN_DIR")
-    parser.add_argument("--episodes", type=int, help="games to evaluate on (default: as in the run)")
-    parser.add_argument("--seed", type=int, help="of those games (default: the run's own)")
+    parser.add_argument("--episodes", type=int, help="episodes to evaluate on (default: as in the run)")
+    parser.add_argument("--seed", type=int, help="of those episodes (default: the run's own)")
     parser.add_argument("--clip", type=Path, metavar="FILE.gif", help="default: a new file in RUN_DIR/clips")
     parser.add_argument("--clip-steps", type=int, default=3000, help="the longest clip (default: 3000)")
     parser.add_argument(

@@ -11,6 +11,7 @@ from srl.agents.deep.module import Learner
 from srl.agents.dqn.options import Options
 from srl.agents.joint import JointTraining
 from srl.agents.losses import action_gaps, masked, taken, td_loss, td_targets
+from srl.objectives.momentum import follow
 
 
 class DQNModule(Learner):
@@ -64,9 +65,5 @@ class DQNModule(Learner):
     def after_updates(self, errors: torch.Tensor) -> dict[str, float]:
         options = self.options
         if self.average:
-            share = min(1, len(errors) / options.average_over)
-            for average, newest in zip(self.average.parameters(), self.online.parameters(), strict=True):
-                average.lerp_(newest, share)
-            for kept, current in zip(self.average.buffers(), self.online.buffers(), strict=True):
-                kept.copy_(current)
+            follow(self.average, self.online, min(1, len(errors) / options.average_over))
         return {"loss": td_loss(errors, torch.zeros_like(errors), options.huber).item()}

@@ -53,18 +53,13 @@ class Windows(NamedTuple):
     next_allowed: torch.Tensor | None
 
 
-def oldest_time(replay: ReplayBuffer) -> int:
-    """The first round whose stack of codes is still whole."""
-    return max(0, replay.rounds - len(replay.ages) + replay.depth - 1)
-
-
 def draw_starts(
     replay: ReplayBuffer, count: int, window: int, random: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Times and games. Episodes are cut into windows from their starts, so no transition is favoured."""
     (length, n_games), found = replay.ages.shape, np.empty(0, np.int64)
     while len(found) < count:
-        drawn = random.integers(oldest_time(replay) * n_games, (replay.rounds - 1) * n_games, count * window)
+        drawn = random.integers(replay.oldest_round * n_games, (replay.rounds - 1) * n_games, count * window)
         ages, next_ages = (replay.ages.take((drawn + ahead) % (length * n_games)) for ahead in (0, n_games))
         found = np.append(found, drawn[(ages % window == 0) & (next_ages > 0)])
     return np.divmod(found[:count], n_games)
@@ -83,7 +78,7 @@ def windows_at(
     actions, returns, discounts, steps = replay.returns(times.ravel(), games.repeat(window))
     next_times = times + steps.reshape(times.shape)
     begins = np.maximum(
-        starts - np.minimum(replay.ages[starts % length, games], burn_in), oldest_time(replay)
+        starts - np.minimum(replay.ages[starts % length, games], burn_in), replay.oldest_round
     )
     n_frames = (next_times - begins).max() + 1
     frames = np.minimum(begins + np.arange(n_frames), next_times[:, -1:])

@@ -5,7 +5,7 @@ import torch
 from numba import njit
 
 from srl.core import checks
-from srl.core.chunks import VALUES_PER_CHUNK
+from srl.core.chunks import rows_per_chunk
 from srl.core.observations import ObservationSpec
 from srl.core.things import CONTROLLED, HEIGHT, N_COLUMNS, PRESENT, X, Y
 from srl.data.datamodule import FrameBatch, Schedule, random_frames
@@ -68,7 +68,7 @@ class Objects(Encoder):
         self.register_buffer("cues", torch.zeros(N_CUES))  # that tell the controlled thing
 
     def schedule(self, n_frames: int) -> Schedule:
-        return Schedule(batch_size=max(1, VALUES_PER_CHUNK // self.n_pixels))
+        return Schedule(batch_size=rows_per_chunk(self.n_pixels))
 
     def configure_optimizers(self) -> None:
         return None
