@@ -1,4 +1,4 @@
-# Atari-100k: 26 games in 100,000 env steps each, pretraining included. docs/atari.md.
+# Atari-100k: 26 games in 100,000 env steps each, pretraining included. docs/objects.md.
 defaults:
   - train_agent
   - _self_
@@ -26,9 +26,10 @@ agent:
   lr: 1.0e-3
   lr_final: 0.1
   weight_decay: 0.1
-  gamma: 0.98
-  n_step: 10
-  n_step_final: 3
+  gamma: 0.97
+  # Returns of 10 steps hide which action scored: they leave Boxing near 0.
+  n_step: 4
+  n_step_final: 2
   double: false
   factored_actions: true
   target_every: 100

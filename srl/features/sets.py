@@ -21,7 +21,7 @@ from srl.core.things import (
 )
 from srl.encoders.objects.tracking import match
 
-N_LOOK, N_AXIS = 16, 16  # features of a thing's look, and of each of its two axes
+N_LOOK, N_AXIS = 16, 20  # features of a thing's look, and of each of its two axes
 N_FEATURES = N_LOOK + 2 * N_AXIS
 N_WAVES = 16  # of the controlled thing's place
 MOST_DEPTH = 3
@@ -68,11 +68,15 @@ def _look(things: np.ndarray, row: int, is_new: bool, axes: np.ndarray) -> tuple
 
 @kernel
 def _along(axes: np.ndarray, axis: int, own: np.ndarray) -> tuple[float, ...]:
-    """The last two say, if the thing keeps its course, how soon and how far off it will pass by."""
+    """Waves of the offset keep it sharp at arm's length.
+    The last two say, if the thing keeps its course, how soon and how far off it will pass by."""
     place, size, speed, offset = axes[axis, PLACE], axes[axis, SIZE], axes[axis, SPEED], axes[axis, OFFSET]
     gap, across = -axes[1 - axis, OFFSET], axes[1 - axis, SPEED]
     steps, nears = (gap / across, 2.0) if gap * across > 0 else (0.0, 0.0)
+    fade = 2 * _bump(abs(offset) + abs(gap), 3 * NEAR)
     return (
+        *(fade * _wave(2 * offset), fade * _wave(2 * offset + 0.25)),
+        *(fade * _wave(5 * offset), fade * _wave(5 * offset + 0.25)),
         *(1.5 * place, _wave(place + 0.25)),
         3 * _squash(size, USUAL_SIZE) - 1.5,
         2 * _squash(axes[axis, LEAN], CLOSE / 2),
