@@ -23,6 +23,8 @@ NOISY = "encoder=vae"  # it draws from the GPU's generator at every step
 VARIANTS = [
     "agent=dqn agent.priority=0.5 agent.average_over=10 agent.widen_gaps=0.1 agent.bfloat16=true",
     "agent=crar agent.plan_depth=2 env=labyrinth_random",
+    "agent=dqn encoder=objects agent.bfloat16=true agent.longest_hold=10 agent.n_step_final=1",
+    "agent=drqn encoder=objects",
     "agent=dqn_cnn joint.shift=2",
     "agent=dqn encoder=spatial_softmax encoder.update=joint joint.shift=2 features.stack=2 "
     "features.difference=3 features.relative=true",
