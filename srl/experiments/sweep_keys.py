@@ -14,14 +14,18 @@ from omegaconf import DictConfig
 
 from srl.core.errors import UserError
 from srl.experiments import mistakes
+from srl.experiments.rules import GROUPS
 from srl.experiments.search import Search
 from srl.runs.configs import split_override
+
+OPTION_GROUPS = (*GROUPS, "objective", "probe")
 
 
 class _Loader(ConfigLoaderImpl):
     def load_configuration(
         self, config_name: str | None, overrides: list[str], run_mode: RunMode, *args: Any, **kwargs: Any
     ) -> DictConfig:
+        self._check_options(overrides)
         config = self._load(config_name, overrides, run_mode, *args, **kwargs)
         if run_mode == RunMode.MULTIRUN:
             Search.of(config, config.hydra.sweeper).check_space(config.hydra)
@@ -58,6 +62,15 @@ class _Loader(ConfigLoaderImpl):
                 and self.repository.group_exists(split_override(word)[0])
             ]
             raise UserError(mistakes.explain(error, job=" ".join(swept))) from error
+
+    def _check_options(self, overrides: list[str]) -> None:
+        """Hydra has only a traceback for an option that it reads as null or a number."""
+        for override in OverridesParser.create().parse_overrides(overrides):
+            group = override.key_or_group
+            chooses = group in OPTION_GROUPS and not (override.is_delete() or override.is_sweep_override())
+            if chooses and not isinstance(override.value(), str | list | dict):
+                none = ", or objective=[] for none" * (group == "objective")
+                raise UserError(f"{override.input_line} names no option. Give one that --help lists{none}.")
 
     def _sets_a_value(self, override: Override) -> bool:
         return not (

@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python -m faults.kills [KILLS [SEED]]
 
-The tests do this once for each phase, and this script 50 times in all.
+The tests do this once for each of `PHASES`. This script does it 50 times in all, in `TRAINING` too.
 """
 
 import itertools
@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from faults.forking import Forked, run_forked
-from faults.records import TINY_DQN, contents, result, runs_in
+from faults.records import CITED, TINY_DQN, TINY_NETWORK, contents, result, runs_in
 
 PONG = ("env=pong", "encoder=ae10", "encoder.steps=40", "data.frames=400", "hydra.run.dir=run")
 DQN = (*TINY_DQN, "budget.steps=3000", "checkpoint_seconds=0", "hydra.run.dir=run")
@@ -48,6 +48,27 @@ PHASES = {
         "train_agent", DQN, "run/agent.pt", "run/figures/learning_curve.png", "run/.partial-agent.pt"
     ),
     "sweeping": Phase("train_agent", SWEEP, "sweep/*/run.json", "sweep/report.html"),
+}
+PENDULUM = ("agent=sac", "env=gym", "env.id=Pendulum-v1", "eval.episodes=1")
+CHANGING = (*TINY_NETWORK, "env=grid5x5", "encoder=vae", "encoder.steps=5", "encoder.batch_size=8")
+REFIT = ("encoder.update=refit", "refit.every=300", "refit.frames=200")
+LEARNERS = {
+    **{next(word for word in words if word.startswith("agent=")): words for words in CITED},
+    "agent=sac": (*TINY_NETWORK, *PENDULUM, "encoder=state", "agent.steps_per_update=16"),
+    "sets": (*TINY_NETWORK, "agent=dqn", "env=nav10", "encoder=objects", "agent.longest_hold=10"),
+    "dqn, refit": (*CHANGING, "agent=dqn", *REFIT),
+    "drqn, refit": (*CHANGING, "agent=drqn", *REFIT),
+    "dqn, joint": (*CHANGING, "agent=dqn", "encoder.update=joint"),
+    "crar, joint": (*CHANGING, "agent=crar", "encoder.update=joint"),
+}
+TRAINING = {
+    name: Phase(
+        "train_agent",
+        (*words, "budget.steps=1500", "eval.every=0", "checkpoint_seconds=0", "hydra.run.dir=run"),
+        "run/encoder.pt",
+        "run/figures/learning_curve.png",
+    )
+    for name, words in LEARNERS.items()
 }
 
 
@@ -90,14 +111,14 @@ def kill_and_repeat(phase, folder, delay):
 
 
 def main(kills=50, seed=0):
-    chance, hits = random.Random(seed), Counter()
+    chance, hits, phases = random.Random(seed), Counter(), TRAINING | PHASES
     with tempfile.TemporaryDirectory() as scratch:
-        expected = {name: undisturbed(phase, Path(scratch, name)) for name, phase in PHASES.items()}
-        for number, name in zip(range(kills), itertools.cycle(PHASES)):
+        expected = {name: undisturbed(phase, Path(scratch, name)) for name, phase in phases.items()}
+        for number, name in zip(range(kills), itertools.cycle(phases)):
             seconds, results = expected[name]
             delay = chance.uniform(0, seconds)
             print(f"Kill {number + 1}: {delay:.3f} s into {name}", flush=True)
-            found, within = kill_and_repeat(PHASES[name], Path(scratch, str(number)), delay)
+            found, within = kill_and_repeat(phases[name], Path(scratch, str(number)), delay)
             assert found == results
             hits[name if within else "just after a phase"] += 1
     print(f"{kills} kills changed no result: {dict(hits)}")

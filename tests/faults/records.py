@@ -11,6 +11,12 @@ TINY_NETWORK = (
     "agent.lr_final=1",  # so that the budget does not shape the learning
 )
 TINY_DQN = ("agent=dqn", "encoder=state", "env=grid5x5", "features.stack=2", *TINY_NETWORK)
+CITED = [
+    (*TINY_NETWORK, "agent=crar", "env=labyrinth_random", "eval.episodes=4"),
+    (*TINY_NETWORK, "agent=drqn", "env=catcher", "env.flicker=0.5", "encoder=pixels", "eval.episodes=9"),
+    ("agent=fitted_q", "agent.trees=1", "agent.stretch=100", "env=water_maze", "encoder=state", *BARE),
+    ("agent=evolved", "agent.population=4", "env=catcher", "agent.trials=2", "encoder=state", *BARE),
+]
 ENDLESS = ("budget.steps=1000000000", "checkpoint_seconds=0")
 
 

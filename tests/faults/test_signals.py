@@ -7,7 +7,15 @@ import weakref
 import pytest
 from faults import kills
 from faults.forking import Forked
-from faults.records import BARE, ENDLESS, QUICK, TINY_DQN, TINY_NETWORK, a_little_further, result, runs_in
+from faults.records import (
+    CITED,
+    ENDLESS,
+    QUICK,
+    TINY_DQN,
+    a_little_further,
+    result,
+    runs_in,
+)
 
 from srl.core.errors import Interrupted
 from srl.reporting.tracking import Tracker
@@ -15,12 +23,6 @@ from srl.runs.folder import RunFolder
 from srl.runs.interrupts import Interrupts
 
 SARSA = ("encoder=fourier", "env=nav20", "data.frames=500", "figures.clip_steps=0", "wandb.mode=disabled")
-CITED = [
-    (*TINY_NETWORK, "agent=crar", "env=labyrinth_random", "eval.episodes=4"),
-    (*TINY_NETWORK, "agent=drqn", "env=catcher", "env.flicker=0.5", "encoder=pixels", "eval.episodes=9"),
-    ("agent=fitted_q", "agent.trees=1", "agent.stretch=100", "env=water_maze", "encoder=state", *BARE),
-    ("agent=evolved", "agent.population=4", "env=catcher", "agent.trials=2", "encoder=state", *BARE),
-]
 PARALLEL = ("hydra/launcher=joblib", "hydra.launcher.n_jobs=2", "wandb.mode=disabled")
 
 
