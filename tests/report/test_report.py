@@ -1,17 +1,21 @@
 import base64
 import csv
+import multiprocessing
 import re
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib import font_manager
 
 from srl.core.errors import UserError
 from srl.reporting.report import write_report
 from srl.reporting.report.charts import env_charts
 from srl.reporting.report.conditions import find_conditions
+from srl.reporting.report.fonts import font_families
 from srl.reporting.report.latex import escape
 from srl.reporting.report.runs import find_runs
 from srl.reporting.report.sheets import render_all
@@ -211,3 +215,11 @@ def test_a_pdf_embeds_the_small_font_and_the_whole_one_only_for_other_letters(ad
     ]
     assert fonts == [{b"DejaVuSansLatin"}, {b"DejaVuSansLatin", b"DejaVuSans"}]
     assert "findfont" not in caplog.text
+
+
+def test_the_small_font_outlives_a_forked_child():
+    path = font_manager.findfont(font_families()[0], rebuild_if_missing=False)
+    child = multiprocessing.get_context("fork").Process(target=int)
+    child.start()
+    child.join()
+    assert "latin" in path and Path(path).exists()

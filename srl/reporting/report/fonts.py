@@ -3,6 +3,7 @@
 import atexit
 import functools
 import re
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -23,8 +24,8 @@ def font_families() -> list[str]:
     subsetter.subset(font)
     for record in font["name"].names:
         record.string = re.sub("DejaVu ?Sans", FAMILY, record.toUnicode())
-    folder = tempfile.TemporaryDirectory()
-    atexit.register(folder.cleanup)
-    font.save(path := Path(folder.name, "latin.ttf"))
+    folder = tempfile.mkdtemp()  # a forked child would free a TemporaryDirectory, and so delete it
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    font.save(path := Path(folder, "latin.ttf"))
     font_manager.fontManager.addfont(path)
     return [FAMILY, "sans-serif"]
