@@ -153,7 +153,8 @@ class Atari(FrameEnv):
     def _describe(self) -> ObservationSpec:
         view, ranges = self._preprocess, self._factors.ranges if self._factors else {}
         low, high = (np.reshape(list(ranges.values()), (-1, 2)).T - self._origin).tolist()
-        shape = (*(view.size or view(self._screen()).shape[:2]), 1 if view.grey else 3)
+        height, width = view.size or view(self._screen()).shape[:2]
+        shape = height, width, 1 if view.grey else 3
         return ObservationSpec(shape, tuple(ranges), tuple(low), tuple(high), preprocessing=view)
 
     @cached_property

@@ -86,7 +86,7 @@ class BackgroundGames(Games):
     def receive(self) -> Round:
         if not self.envs:
             return self._their_round()
-        pairs = zip(super().receive(), self._their_round(), strict=True)
+        pairs: Any = zip(super().receive(), self._their_round(), strict=True)
         return Round._make(a + b if isinstance(a, list) else np.concatenate([a, b]) for a, b in pairs)
 
     def close(self) -> None:

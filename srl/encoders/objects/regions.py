@@ -68,7 +68,7 @@ def _connect_runs(
             a, b = line[index], still[index]
             differs[index] = np.uint8(max(a, b) - min(a, b)) > np.uint8(noise)
             found |= differs[index]
-        last, was_red, was_green, was_blue = -2, 0, 0, 0
+        last, was_red, was_green, was_blue = -2, np.int64(0), np.int64(0), np.int64(0)
         for x in range(width if found else 0):
             at = x * channels
             if not differs[at] | differs[at + green] | differs[at + blue]:

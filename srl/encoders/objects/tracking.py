@@ -52,9 +52,9 @@ def follow(sets: np.ndarray, first: np.ndarray) -> tuple[np.ndarray, np.ndarray]
                 change = np.abs(now[row, X : HEIGHT + 1] - before[was, X : HEIGHT + 1]).sum()
                 if change < changes[was]:
                     heirs[was], changes[was] = row, change
-        for was, row in enumerate(heirs):
-            if row >= 0:
-                tracks[frame, row] = tracks[frame - 1, was]
+        for older, heir in enumerate(heirs):
+            if heir >= 0:
+                tracks[frame, heir] = tracks[frame - 1, older]
                 for axis in range(2):
-                    moves[frame, row, axis] = now[row, X + axis] - before[was, X + axis]
+                    moves[frame, heir, axis] = now[heir, X + axis] - before[older, X + axis]
     return moves, tracks
