@@ -9,6 +9,7 @@ import sys
 import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
+from typing import Any
 
 import cloudpickle
 import numpy as np
