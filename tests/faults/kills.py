@@ -49,12 +49,19 @@ PHASES = {
     ),
     "sweeping": Phase("train_agent", SWEEP, "sweep/*/run.json", "sweep/report.html"),
 }
-PENDULUM = ("agent=sac", "env=gym", "env.id=Pendulum-v1", "eval.episodes=1")
+REACHER = (
+    "agent=sac",
+    "env=dmc",
+    "env.task=reacher_easy",
+    "env.size=24",
+    "env.max_steps=100",
+    "eval.episodes=1",
+)
 CHANGING = (*TINY_NETWORK, "env=grid5x5", "encoder=vae", "encoder.steps=5", "encoder.batch_size=8")
 REFIT = ("encoder.update=refit", "refit.every=300", "refit.frames=200")
 LEARNERS = {
     **{next(word for word in words if word.startswith("agent=")): words for words in CITED},
-    "agent=sac": (*TINY_NETWORK, *PENDULUM, "encoder=state", "agent.steps_per_update=16"),
+    "agent=sac": (*TINY_NETWORK, *REACHER, "encoder=state", "agent.steps_per_update=16"),
     "sets": (*TINY_NETWORK, "agent=dqn", "env=nav10", "encoder=objects", "agent.longest_hold=10"),
     "dqn, refit": (*CHANGING, "agent=dqn", *REFIT),
     "drqn, refit": (*CHANGING, "agent=drqn", *REFIT),
