@@ -48,6 +48,11 @@ PEERS = ("sarsa.py", "sfa.py", "dqn.py")
 SCALES = (1, 10)
 QUIET = ("wandb.mode=disabled", "cache_dir=cache")
 ENVS_BY_SIZE = ("nav20", "nav80", "pong")
+DQN_CASES = (
+    "encoder=objects",
+    "encoder=pca encoder.update=refit refit.every=150",
+    "encoder=vae encoder.steps=5 encoder.update=joint",
+)
 FRAMES = 2000  # mdp needs about as many on nav20
 Work = Callable[[], object]
 
@@ -97,20 +102,53 @@ def encode(encoder: str, kept: Path, frames: int) -> Work:
     return lambda: srl.load_encoder(file).encode(inputs)
 
 
-def learns_in_batches(agent: str) -> bool:
-    return "learning_starts" in compose_config(overrides=[f"agent={agent}"])["agent"]
+def agent_keys(agent: str) -> dict[str, object]:
+    return compose_config(overrides=[f"agent={agent}"])["agent"]
 
 
-def fit_agent(agent: str, steps: int) -> Work:
-    early = ["agent.learning_starts=20"] * learns_in_batches(agent)
-    overrides = ("env=nav20", "encoder=pixels", "data.frames=200", "figures.clip_steps=0")
-    return train(f"agent={agent}", *overrides, *early, f"budget.steps={steps}")
+def fit_agent(agent: str, steps: int, *more: str) -> Work:
+    early = ["agent.learning_starts=20"] * ("learning_starts" in agent_keys(agent))
+    env = (
+        ("env=gym", "env.id=Pendulum-v1", "encoder=state")
+        if agent == "sac"
+        else ("env=nav20", "encoder=pixels")
+    )
+    sizes = ("data.frames=200", "figures.clip_steps=0", f"budget.steps={steps}")
+    return train(f"agent={agent}", *env, *sizes, *early, *more)
+
+
+def fit_dqn(words: str, steps: int) -> Work:
+    return fit_agent("dqn", steps, *words.split())
 
 
 def play_env(env: str, steps: int, *more: str) -> Work:
-    member = ["env.id=FrozenLake-v1"] * (env == "gym")
+    member = {"gym": ["env.id=FrozenLake-v1"], "dmc": ["agent=sac"]}.get(env, [])
     sizes = (f"data.frames={steps}", f"budget.steps={steps}", "eval.episodes=1", "figures.clip_steps=50")
     return train(f"env={env}", *member, "encoder=random", "data=random_play", *sizes, *more)
+
+
+def fit_objective(objective: str, frames: int) -> Work:
+    return train(*encoder_overrides("conv", frames), f"objective={objective}", entry=cli.train_encoder)
+
+
+def fit_on_policy(frames: int) -> Work:
+    train("env=nav20", "encoder=fourier", "budget.episodes=20", "hydra.run.dir=run")()
+    words = ("env=nav20", "encoder=pca", "data=policy", "data.run=run", f"data.frames={frames}")
+    return train(*words, entry=cli.train_encoder)
+
+
+def call(name: str, frames: int) -> Work:
+    collect = partial(srl.collect, "nav20", frames=frames)
+    encoder = srl.fit("pca", data := collect())
+    return {
+        "collect": collect,
+        "fit": partial(srl.fit, "pca", data),
+        "probe": partial(srl.probe, encoder, data),
+        "save_encoder": partial(srl.save_encoder, encoder, "encoder.pt"),
+        "run": partial(
+            srl.run, env="nav20", encoder="pca", data={"frames": frames}, budget={"steps": frames}
+        ),
+    }[name]
 
 
 def distract(word: str, steps: int) -> Work:
@@ -177,13 +215,18 @@ def nothing(size: int) -> Work:
 def cases(kept: Path) -> Iterator[Case]:
     for name in options("encoder"):
         yield Case(f"`train_encoder.py encoder={name}`", FRAMES, "frames", partial(fit_encoder, name, kept))
+    for name in options("objective"):
+        yield Case(f"`train_encoder.py objective={name}`", FRAMES, "frames", partial(fit_objective, name))
+    yield Case("`train_encoder.py data=policy`: `pca`", FRAMES, "frames", fit_on_policy)
     yield Case("`train_encoder.py data=recording`: a video, `sfa`", 500, "frames", fit_recording)
     for name, form in (("minari", "hdf5"), ("lerobot", "video")):
         title = f"`train_encoder.py data={name}`: {form}, `inverse`"
         yield Case(title, 500, "frames", partial(fit_dataset, form))
     for name in options("agent"):
-        steps = 300 if learns_in_batches(name) else 300_000
+        steps = 300_000 if "trace_decay" in agent_keys(name) else 300
         yield Case(f"`train_agent.py agent={name}`", steps, "steps", partial(fit_agent, name))
+    for words in DQN_CASES:
+        yield Case(f"`train_agent.py agent=dqn {words}`", 300, "steps", partial(fit_dqn, words))
     for name in options("env"):
         yield Case(f"`train_agent.py env={name}`", 200, "frames and steps", partial(play_env, name))
     for word in ("env.distractors=[background,shapes,shake]", "+eval_env.distractors=shapes"):
@@ -195,6 +238,8 @@ def cases(kept: Path) -> Iterator[Case]:
     yield Case("`srl-play` on Pong", 1, "game", play)
     for name in options("encoder"):
         yield Case(f"`load_encoder` and `encode`: `{name}`", FRAMES, "frames", partial(encode, name, kept))
+    for name in ("collect", "fit", "probe", "save_encoder", "run"):
+        yield Case(f"`srl.{name}`: `pca` on `nav20`", FRAMES, "frames", partial(call, name))
     yield Case("`FeatureObservation.step`: `sfa`", 2000, "steps", wrapped_steps)
     yield Case("`SFA.fit_transform`: 20 columns", 100_000, "rows", series)
 
