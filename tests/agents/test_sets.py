@@ -60,7 +60,9 @@ def test_things_are_followed_whatever_their_rows():
 
 
 def test_the_dqn_learns_a_board_from_its_things(train):
-    summary, folder = train(*ON_A_BOARD, "budget.steps=20000", "figures.clip_steps=5")
+    summary, folder = train(
+        *ON_A_BOARD, "budget.steps=20000", "agent.set_width=32", "agent.width=64", "figures.clip_steps=5"
+    )
     assert summary["eval/success_rate"] > 0.9
     assert all(any(folder.path.rglob(name)) for name in ("things.png", "play.gif"))
 
