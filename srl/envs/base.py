@@ -28,9 +28,7 @@ class FrameEnv(gymnasium.Env):
     action_repeat: int = 1  # the simulator's steps in each of ours
     ends_by_time: bool = False  # its episodes are whole at their step limit, and so are never cut
     masks_actions: bool = False  # whether `info["action_mask"]` flags the actions that may be taken
-    action_parts: np.ndarray | None = (
-        None  # (parts, actions) flags, if actions combine parts as a joystick does
-    )
+    action_parts: np.ndarray | None = None  # (parts, actions) flags, as for a joystick and its button
     run_notes: Sequence[str] = ()  # lines that a run prints about how it sees this env
 
     def __init__(self, observed: ObservationSpec, n_actions: int, render_mode: str | None = None) -> None:

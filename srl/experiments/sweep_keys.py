@@ -14,11 +14,8 @@ from omegaconf import DictConfig
 
 from srl.core.errors import UserError
 from srl.experiments import mistakes
-from srl.experiments.rules import GROUPS
 from srl.experiments.search import Search
 from srl.runs.configs import split_override
-
-OPTION_GROUPS = (*GROUPS, "objective", "probe")
 
 
 class _Loader(ConfigLoaderImpl):
@@ -67,8 +64,9 @@ class _Loader(ConfigLoaderImpl):
         """Hydra has only a traceback for an option that it reads as null or a number."""
         for override in OverridesParser.create().parse_overrides(overrides):
             group = override.key_or_group
-            chooses = group in OPTION_GROUPS and not (override.is_delete() or override.is_sweep_override())
-            if chooses and not isinstance(override.value(), str | list | dict):
+            if override.is_delete() or override.is_sweep_override():
+                continue
+            if not isinstance(override.value(), str | list | dict) and self.repository.group_exists(group):
                 none = ", or objective=[] for none" * (group == "objective")
                 raise UserError(f"{override.input_line} names no option. Give one that --help lists{none}.")
 

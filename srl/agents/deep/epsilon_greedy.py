@@ -9,6 +9,7 @@ import numpy as np
 
 from srl.agents.base import Task, best_actions
 from srl.agents.deep.agent import DeepAgent
+from srl.envs.play import hold_steps
 
 
 @dataclass(frozen=True)
@@ -68,11 +69,12 @@ class EpsilonGreedyAgent(DeepAgent):
         held, left = self._held
         if allowed is not None:
             left *= allowed[np.arange(len(held)), held]
-        limit = 1 + max(1, round(self.options.longest_hold * epsilon))
-        mean_length = limit - math.lgamma(limit + 1) / math.log(limit)
+        longest = max(1, round(self.options.longest_hold * epsilon))
+        mean_length = longest + 1 - math.lgamma(longest + 2) / math.log(longest + 1)
         starts = (left == 0) & (draws < epsilon / (epsilon + (1 - epsilon) * mean_length))
         if starts.any():
-            held[starts], left[starts] = actions[starts], limit ** self.random.random(starts.sum())
+            held[starts] = actions[starts]
+            left[starts] = [hold_steps(longest, draw) for draw in self.random.random(starts.sum())]
         greedy = left == 0
         left -= ~greedy
         return held.copy(), greedy
