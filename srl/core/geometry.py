@@ -20,6 +20,7 @@ HIDDEN_OUTPUTS, TOP_OUTPUTS = 32, 64
 WIDEST_DEFAULT_INNER = 40
 MOST_NODES_UNDER_TOP = 36
 BLOCK_BYTES = 1_000_000_000  # frames are fitted in blocks that stay under this even if no patch repeats
+KEPT_BYTES = 300_000_000  # of fitted layers' outputs, from one pass to the next
 MATRICES_TO_SOLVE = 8  # two sums, and the eigensolver's copies of them
 ROWS_PER_PRODUCT = 2048
 
@@ -149,7 +150,8 @@ class Network:
         """An estimate of the peak while fitting, if no patch repeats. It stops growing after one block."""
         widest = max(inputs for layer in self.layers for inputs, _ in layer.stages)
         matrices = 8 * widest * (MATRICES_TO_SOLVE * widest + 3 * ROWS_PER_PRODUCT)
-        return matrices + min(n_frames, self.frames_per_block) * self._bytes_per_frame
+        kept = KEPT_BYTES if n_frames > self.frames_per_block else 0
+        return matrices + kept + min(n_frames, self.frames_per_block) * self._bytes_per_frame
 
     @property
     def patch_bytes(self) -> list[int]:

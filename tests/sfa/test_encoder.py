@@ -123,6 +123,33 @@ def test_merging_and_batching_are_exact(source, batch_size):
     np.testing.assert_allclose(abs(encoder.encode(frames)), abs(features), atol=2e-3)
 
 
+@pytest.mark.parametrize("kept_bytes", [0, 20_000, 10**9])
+def test_frames_that_never_repeat_are_fitted_whole_to_the_same_features(kept_bytes, monkeypatch):
+    monkeypatch.setattr(solver, "MOST_PATCHES_IN_FLOAT64", 500)
+    monkeypatch.setattr(solver, "KEPT_BYTES", kept_bytes)
+    frames, first = waves(300)
+    noise = dict.fromkeys(NO_NOISE, 1e-3)
+    encoder = fitted(frames, first, 70, layers=TWO_LAYERS, clip=3, clip_below_top=2, **noise)
+    features, expected = textbook_network(frames, first, 1e-3, clips=[2, 3])
+    assert not encoder.merge_patches
+    np.testing.assert_allclose(deltas(encoder), expected, rtol=1e-4)
+    np.testing.assert_allclose(abs(encoder.encode(frames)), abs(features), atol=2e-3)
+
+
+def test_noisy_frames_have_the_same_features_alone_in_a_batch_and_from_a_file(navigation, tmp_path):
+    clean, split = navigation
+    frames = split.train.frames[:200] ^ np.random.default_rng(0).integers(0, 8, (200, 20, 20, 1), np.uint8)
+    encoder = fitted(
+        frames, np.arange(200) == 0, layers=[{"field": 5, "outputs": 8}, {"field": 8, "stride": 8}]
+    )
+    assert clean.merge_patches and not encoder.merge_patches
+    save_encoder(encoder, tmp_path / "encoder.pt")
+    stream = load_encoder(tmp_path / "encoder.pt").stream(1)
+    np.testing.assert_array_equal(
+        np.vstack([stream(frame[None]) for frame in frames]), encoder.encode(frames)
+    )
+
+
 def test_float32_products_of_large_blocks_stay_close(monkeypatch):
     frames, first = waves(3000)
     rough = fitted(frames, first, layers=TWO_LAYERS)

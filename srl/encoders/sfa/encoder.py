@@ -71,6 +71,7 @@ class SlowFeatures(Encoder):
         ica: bool = False,
         ample_frames: int | None = None,
         equal_steps: bool = False,
+        merge_patches: bool = True,
     ) -> None:
         """Noises are variances: on the first layer's input, on the other layers', and on each expansion.
 
@@ -79,6 +80,7 @@ class SlowFeatures(Encoder):
         field's edge, and a tight bound evens them out, so that objects at the frame's edge still count.
         With fewer than `ample_frames`, more noise is added, or the top node would learn them by heart.
         With `equal_steps`, each feature is scaled down until its Δ is that of the slowest.
+        `fit` sets `merge_patches` by whether its patches repeat. That changes only speed and rounding.
         """
         super().__init__(spec)
         self._build = partial(
@@ -96,6 +98,7 @@ class SlowFeatures(Encoder):
             tight = checks.positive("encoder.clip_below_top", clip_below_top)
             self.clip = [tight if index == depth - 2 else bound for index, bound in enumerate(self.clip)]
         self.equal_steps = checks.flag("encoder.equal_steps", equal_steps)
+        self.merge_patches = merge_patches
         self.solver = checks.choice("encoder.solver", solver, ["merging", "mdp"])
         if solver == "mdp" and expanded_noise != 0:
             raise UserError("mdp adds noise only at a layer's input. Set encoder.expanded_noise=0.")
@@ -193,6 +196,7 @@ class SlowFeatures(Encoder):
     def on_train_epoch_end(self) -> None:
         if self.current_epoch < len(self.stages):
             self._solver.finish_pass()
+            self.merge_patches = self.arguments["merge_patches"] = self._solver.merge
             stage = self.stages[self.current_epoch]
             assert isinstance(stage, StoredProjection)
             projection = self._solver.projections[-1]
@@ -210,11 +214,12 @@ class SlowFeatures(Encoder):
 
     def stream(self, n_games: int) -> Callable[[np.ndarray], np.ndarray]:
         """Remembers recent patches, so a step computes only those that it has not seen."""
-        bytes_per_patch = sum(self.network.patch_bytes)
-        return self._unmixed(self._hierarchy(n_games, n_games, STREAM_MEMORY_BYTES // bytes_per_patch))
+        spare_patches = STREAM_MEMORY_BYTES // sum(self.network.patch_bytes) if self.merge_patches else 0
+        return self._unmixed(self._hierarchy(n_games, n_games, spare_patches))
 
     def _hierarchy(self, n_frames: int, n_games: int = 1, spare_patches: int = 0) -> Hierarchy:
-        return Hierarchy(self.network.layers, self.projections, self.clip, n_frames, n_games, spare_patches)
+        fitted = self.network.layers, self.projections, self.clip
+        return Hierarchy(*fitted, n_frames, n_games, spare_patches, self.merge_patches)
 
     def _unmixed(self, hierarchy: Hierarchy) -> Callable[[np.ndarray], np.ndarray]:
         if self.unmixing is None:

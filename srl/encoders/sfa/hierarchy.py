@@ -11,7 +11,7 @@ from srl.encoders.sfa.patches import PatchTable
 
 
 class Hierarchy:
-    """The lowest layers of a network, with a memory of the patches they have seen and their outputs."""
+    """Consecutive layers of a network, with a memory of the patches they have seen and their outputs."""
 
     def __init__(
         self,
@@ -21,12 +21,16 @@ class Hierarchy:
         n_frames: int,
         n_games: int = 1,
         spare_patches: int = 0,
+        merge: bool = True,
+        on_pixels: bool = True,
     ) -> None:
         """Take up to `n_frames` a call. Each layer has two projections and a bound to clip at."""
         self.layers, self.clip = layers, clip
         self.stages = [as_stage(projection) for projection in projections]
         self.tables = [
-            PatchTable(layer, index == 0, n_games, n_frames * layer.n_nodes + spare_patches)
+            PatchTable(
+                layer, on_pixels and not index, n_games, n_frames * layer.n_nodes + spare_patches, merge
+            )
             for index, layer in enumerate(layers)
         ]
         self.outputs = [
@@ -39,19 +43,21 @@ class Hierarchy:
         numbers, _ = self.climb(frames)
         return self.outputs[-1].take(numbers, axis=0).reshape(len(frames), -1)
 
-    def climb(self, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray | None]:
-        """The top layer's grids of patch numbers and the outputs they index; with no layers, the frames."""
-        grids, below, forgotten = frames, None, False
+    def climb(
+        self, grids: np.ndarray, below: np.ndarray | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
+        """From frames, or grids of numbers of the rows of `below`, to the top layer's grids and outputs."""
+        forgotten = False
         for index, (layer, table) in enumerate(zip(self.layers, self.tables, strict=True)):
             # Once a layer forgets, its numbers change their meaning for all the layers above it.
-            forgotten = forgotten or table.count + len(frames) * layer.n_nodes > table.capacity
+            forgotten = forgotten or table.count + len(grids) * layer.n_nodes > table.capacity
             if forgotten:
                 table.clear()
             known = table.count
             grids = table.number(grids)
             new = slice(known, table.count)
             reduction, selection = self.stages[2 * index : 2 * index + 2]
-            outputs, clip = self.outputs[index], self.clip[index]
-            run_nodes(table.patches[new], below, reduction, layer.degree, selection, clip, outputs[new])
-            below = outputs
+            outputs, steps = self.outputs[index], (reduction, layer.degree, selection, self.clip[index])
+            run_nodes(table.patches[new], below, *steps, table.per_frame, outputs[new])
+            below = outputs[: table.count]
         return grids, below

@@ -41,6 +41,8 @@ def mdp_batch_size(network: Network) -> int:
 class MdpSolver:
     """Fits one `SFANode` in each pass. Noise is drawn at each layer's input, and only while training."""
 
+    merge = True  # for encoding, which is ours
+
     def __init__(self, network: Network, noise: Sequence[float], clip: Sequence[float], seed: int) -> None:
         """`noise` holds a variance for each layer, and `clip` a bound."""
         mdp = import_mdp()

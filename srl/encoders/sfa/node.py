@@ -2,7 +2,12 @@
 
 A patch holds pixels or, if `below` is given, the numbers of the rows of `below` that it is made of.
 Centring precedes each product, because a bias folded into it would cancel in float32.
+
+A frame's features must not depend on what is encoded with it, and BLAS rounds a row by its place in the
+matrix. So BLAS is used only where the patches are those of whole frames, `per_frame` for each.
 """
+
+import math
 
 import numpy as np
 from numba import njit
@@ -12,7 +17,7 @@ from srl.encoders.sfa.linear import Projection
 from srl.encoders.sfa.products import dot_rows, scale_run
 
 BRIGHTEST = 255
-ROWS_IN_CACHE = 12
+ROWS_IN_CACHE, MOST_ROWS_FOR_BLAS = 12, 100
 
 Stage = tuple[np.ndarray, np.ndarray]  # the mean, and a row of weights for each output
 
@@ -40,12 +45,31 @@ def centred_inputs(patches: np.ndarray, below: np.ndarray | None, mean: np.ndarr
 
 
 @njit(cache=True)
-def reduce_patches(patches: np.ndarray, below: np.ndarray | None, reduction: Stage) -> np.ndarray:
+def _tiles(n_patches: int, per_frame: int) -> list[tuple[int, int]]:
+    """Runs of patches whose values fit in the cache. Whole frames are all cut alike."""
+    group = per_frame or max(1, n_patches)
+    size = math.ceil(group / math.ceil(group / MOST_ROWS_FOR_BLAS)) if per_frame else ROWS_IN_CACHE
+    return [
+        (start, min(start + size, first + group))
+        for first in range(0, n_patches, group)
+        for start in range(first, first + group, size)
+    ]
+
+
+@njit(cache=True)
+def _project(rows: np.ndarray, weights: np.ndarray, per_frame: int) -> np.ndarray:
+    return rows @ weights.T if per_frame else dot_rows(rows, weights, False)
+
+
+@njit(cache=True)
+def reduce_patches(
+    patches: np.ndarray, below: np.ndarray | None, reduction: Stage, per_frame: int
+) -> np.ndarray:
     """The linear SFA before the expansion."""
     mean, weights = reduction
     inner = np.empty((len(patches), len(weights)), np.float32)
-    for start in range(0, len(patches), ROWS_IN_CACHE):
-        some = dot_rows(centred_inputs(patches[start : start + ROWS_IN_CACHE], below, mean), weights, False)
+    for start, stop in _tiles(len(patches), per_frame):
+        some = _project(centred_inputs(patches[start:stop], below, mean), weights, per_frame)
         scale_run(inner, start * len(weights), some, 0, some.size, np.float32(1))
     return inner
 
@@ -58,18 +82,19 @@ def run_nodes(
     degree: int,
     selection: Stage,
     clip: float,
+    per_frame: int,
     outputs: np.ndarray,
 ) -> None:
     """Linear SFA, expansion, linear SFA and clipping, into `outputs`."""
     mean, weights = selection
-    expanded = np.empty((ROWS_IN_CACHE, len(mean)), np.float32)
-    for start in range(0, len(patches), ROWS_IN_CACHE):
-        inner = reduce_patches(patches[start : start + ROWS_IN_CACHE], below, reduction)
+    expanded = np.empty((min(per_frame, MOST_ROWS_FOR_BLAS) or ROWS_IN_CACHE, len(mean)), np.float32)
+    for start, stop in _tiles(len(patches), per_frame):
+        inner = reduce_patches(patches[start:stop], below, reduction, per_frame and stop - start)
         fill_monomials(inner, degree, expanded)
         for row in range(len(inner)):
             for i in range(len(mean)):
                 expanded[row, i] -= mean[i]
-        slow = dot_rows(expanded[: len(inner)], weights, False)
+        slow = _project(expanded[: len(inner)], weights, per_frame)
         values, clipped, bound = slow.ravel(), outputs[start:].ravel(), np.float32(clip)
         for i in range(len(values)):
             clipped[i] = min(max(values[i], -bound), bound)

@@ -16,17 +16,21 @@ class PatchTable:
     """The distinct patches that a layer has seen, numbered in order of appearance.
 
     A grid holds pixels or, above the first layer, the patch numbers of the layer below. Patches are
-    compared in full, so a clash of hashes cannot merge two that differ.
+    compared in full, so a clash of hashes cannot merge two that differ. Without `merge`, every
+    patch counts as new.
     """
 
-    def __init__(self, layer: Layer, on_pixels: bool, n_games: int, capacity: int) -> None:
+    def __init__(
+        self, layer: Layer, on_pixels: bool, n_games: int, capacity: int, merge: bool = True
+    ) -> None:
         self.capacity, self.count = capacity, 0
+        self.per_frame = 0 if merge else layer.n_nodes  # of its patches, if they come as whole frames
         self._type = np.dtype(np.uint8 if on_pixels else np.int32)
         cell_bytes = layer.channels if on_pixels else self._type.itemsize
         self._field = (layer.down.field, layer.across.field * cell_bytes)
         self._stride = (layer.down.stride, layer.across.stride * cell_bytes)
         self._words = np.empty((capacity, -(-math.prod(self._field) // 8)), np.uint64)
-        self._slots = np.full(1 << (2 * capacity).bit_length(), UNKNOWN, np.int32)
+        self._slots = np.full(1 << (2 * capacity * merge).bit_length(), UNKNOWN, np.int32)
         self._last_grids = np.zeros((n_games, layer.down.size, layer.across.size * cell_bytes), np.uint8)
         self._last_numbers = np.full((n_games, *layer.nodes), UNKNOWN, np.int32)
         self.patches = self._words.view(self._type)  # each row is padded to whole words
@@ -42,9 +46,36 @@ class PatchTable:
         if self.count + numbers.size > self.capacity:
             raise OverflowError("These grids could hold more patches than the table has room for.")
         rows = np.ascontiguousarray(grids).view(np.uint8).reshape(len(grids), *self._last_grids.shape[1:])
+        if self.per_frame:
+            start, self.count = self.count, self.count + numbers.size
+            patches = self._words[start : self.count].view(np.uint8)
+            _cut_patches(rows, self._field, self._stride, patches)
+            return np.arange(start, self.count, dtype=np.int32).reshape(numbers.shape)
         memory = (self._last_grids, self._last_numbers, self._words, self._slots, self.count)
         self.count = _number_patches(rows, self._field, self._stride, *memory, numbers)
         return numbers
+
+
+@njit(cache=True)
+def _cut_patches(
+    grids: np.ndarray, field: tuple[int, int], stride: tuple[int, int], patches: np.ndarray
+) -> None:
+    row = 0
+    for index in range(len(grids)):
+        for top in range(0, grids.shape[1] - field[0] + 1, stride[0]):
+            for left in range(0, grids.shape[2] - field[1] + 1, stride[1]):
+                _copy_patch(grids, index, top, left, field, patches[row])
+                row += 1
+
+
+@njit(cache=True, inline="always")
+def _copy_patch(
+    grids: np.ndarray, index: int, top: int, left: int, field: tuple[int, int], patch: np.ndarray
+) -> None:
+    height, width = field
+    corner = (index * grids.shape[1] + top) * grids.shape[2] + left
+    for y in range(height):
+        scale_run(patch, y * width, grids, corner + y * grids.shape[2], width, np.uint8(1))
 
 
 @njit(cache=True)
@@ -60,7 +91,6 @@ def _number_patches(
     numbers: np.ndarray,
 ) -> int:
     """Look up only the patches that changed since the game's last grid. Returns the new count."""
-    height, width = field
     patch_words = np.zeros(words.shape[1], np.uint64)
     patch = patch_words.view(np.uint8)
     changed = np.empty(grids.shape[1:], np.uint8)
@@ -70,9 +100,7 @@ def _number_patches(
         for down in range(known.shape[0]):
             for across in range(known.shape[1]):
                 if known[down, across] == UNKNOWN:
-                    corner = (index * grids.shape[1] + down * stride[0]) * grids.shape[2] + across * stride[1]
-                    for y in range(height):
-                        scale_run(patch, y * width, grids, corner + y * grids.shape[2], width, np.uint8(1))
+                    _copy_patch(grids, index, down * stride[0], across * stride[1], field, patch)
                     known[down, across] = _find_or_add(patch_words, words, slots, count)
                     count = max(count, known[down, across] + 1)
                 numbers[index, down, across] = known[down, across]

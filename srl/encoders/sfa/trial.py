@@ -57,7 +57,7 @@ def run_trial(
             solver.add(frames[rows], first[rows])
         solver.finish_pass()
     block = min(len(first), network.frames_per_block)
-    encode = Hierarchy(network.layers, solver.projections, clip, block)
+    encode = Hierarchy(network.layers, solver.projections, clip, block, merge=solver.merge)
     columns = np.random.default_rng(0).permutation(network.n_features)[:MOST_FEATURES]
     features = [encode(frames[rows])[:, columns] for rows in slices(len(first), block)]
     return measure(np.vstack(features), first, n_fitted)
