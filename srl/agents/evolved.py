@@ -82,7 +82,7 @@ class Evolved(Agent):
         episodes, self.log.env_steps = self._generation_start
         for column in self.log.columns.values():
             del column[episodes:]
-        self.task.overlap = False
+        self.task.cores = 1
         with self.shared_loop.running(budget, self.seed):
             while not budget.spent(self.log):
                 for rounds, _ in enumerate(self._generation(), 1):

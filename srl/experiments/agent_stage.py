@@ -47,9 +47,9 @@ AGENTS_FOR = {
 }
 
 
-def _has_spare_core() -> bool:
+def _cores() -> int:
     """A parallel sweep gives each job one thread. OMP_NUM_THREADS=1 says the same."""
-    return torch.get_num_threads() > 1 and (os.cpu_count() or 1) > 1
+    return min(torch.get_num_threads(), os.process_cpu_count() or 1)
 
 
 class AgentStage:
@@ -209,7 +209,7 @@ class AgentStage:
             make_env,
             encoder,
             statistics,
-            _has_spare_core(),
+            _cores(),
             options.update,
             options.joint,
             self._make_agent.func.takes_sets,

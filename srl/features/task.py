@@ -33,16 +33,16 @@ class FeatureTask:
         make_env: EnvFactory,
         encoder: Encoder,
         statistics: Statistics,
-        overlap: bool = False,
+        cores: int = 1,
         update: str = "frozen",
         joint: JointOptions | None = None,
         takes_sets: bool = False,
         **options: Any,
     ) -> None:
-        """`options` go to `FeatureMap`. With `overlap`, a slow env steps while the agent learns."""
+        """`options` go to `FeatureMap`. With several `cores`, a slow env steps while the agent learns."""
         self.joint = joint or JointOptions()
         self._take_env(make_env, encoder.reads)
-        self.overlap = overlap and self.env.slow_to_step
+        self.cores = cores
         self.n_actions, self.continuous = self.env.n_actions, self.env.observed.continuous
         self.action_type = self.env.observed.action_type
         self.witness: Callable[[Round], None] | None = None  # sees every round of training
@@ -93,7 +93,9 @@ class FeatureTask:
         return self._extended.allowed(codes) if self._extended and self.masks_actions else None
 
     def games(self, count: int, seed: int) -> Games:
-        return (BackgroundGames if self.overlap else Games)(self.make_env, count, seed, self.channel)
+        arguments = self.make_env, count, seed, self.channel
+        in_background = self.cores > 1 and self.env.slow_to_step
+        return BackgroundGames(*arguments, self.cores) if in_background else Games(*arguments)
 
     def feature_env(self) -> gymnasium.Env:
         return MappedFeatures(self.make_env(), self.channel, self.coder(1), self.features, self.witness)

@@ -59,10 +59,12 @@ def test_an_unknown_game_names_the_nearest():
         Atari("brekout")
 
 
-def test_games_in_another_process_play_the_same_rounds():
-    arguments = (partial(Pong, max_steps=20), 2, 0, "frames")
-    with closing(Games(*arguments)) as here, closing(BackgroundGames(*arguments)) as there:
-        for actions in np.random.default_rng(0).integers(6, size=(30, 2)):
+@pytest.mark.parametrize(("count", "cores", "processes"), [(8, 2, 1), (9, 16, 2)])
+def test_games_in_other_processes_play_the_same_rounds(count, cores, processes):
+    arguments = (partial(Pong, max_steps=20), count, 0, "frames")
+    with closing(Games(*arguments)) as here, closing(BackgroundGames(*arguments, cores)) as there:
+        assert len(there.servers) == processes
+        for actions in np.random.default_rng(0).integers(6, size=(30, count)):
             here.send(actions)
             there.send(actions)
             np.testing.assert_equal(tuple(here.receive()), tuple(there.receive()))

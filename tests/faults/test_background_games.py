@@ -50,10 +50,11 @@ def test_an_error_that_cannot_travel_keeps_its_words():
 
 def test_the_process_outlives_signals_to_save_and_its_death_is_named():
     with closing(BackgroundGames(Pong, 2, 0, "frames")) as games:
+        process = games.servers[0].process
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGUSR2):
-            os.kill(games.process.pid, number)
+            os.kill(process.pid, number)
         assert len(play(games)) == 2
-        games.process.kill()
-        games.process.wait()
+        process.kill()
+        process.wait()
         with pytest.raises(ChildProcessError, match="exit code -9"):
             play(games)
