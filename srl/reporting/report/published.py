@@ -9,9 +9,20 @@ from srl.evaluation.statistics import stratified_iqm
 from srl.reporting.report.conditions import Condition
 from srl.reporting.report.overview import Overview
 from srl.reporting.report.overview_tables import row_name, subject
+from srl.reporting.report.runs import Run
 from srl.reporting.report.tables import Cell, Table, estimate_cell, number
 
 MOST_STEPS = 100_000
+# The keys that change the game, with the protocol's values. The others change only how it is shown.
+RULES = {
+    "frame_skip": 4,
+    "max_noops": 30,
+    "max_steps": 27_000,
+    "sticky": 0,
+    "flicker": 0,
+    "distractors": None,
+}
+STEP_COUNTS = ("train/env_steps", "encoder/frames", "encoder/policy_steps")
 GAMES = {spelling(game): game for game in ATARI_100K}
 CAPTION = (
     "0 is random play and 1 is human play. The mean and the median are over each game's mean across seeds. "
@@ -49,9 +60,20 @@ def _game(condition: Condition) -> str:
 
 
 def _keeps_protocol(condition: Condition) -> bool:
-    steps = [run.number("train/env_steps") + run.number("encoder/frames") for run in condition.finished]
-    is_plain = all(float(condition.setup.get(key, 0)) == 0 for key in ("env.sticky", "env.flicker"))
-    return bool(_game(condition)) and is_plain and all(count <= MOST_STEPS for count in steps)
+    return bool(_game(condition)) and all(map(_run_keeps_protocol, condition.finished))
+
+
+def _run_keeps_protocol(run: Run) -> bool:
+    sections = "env", "eval_env"
+    return (
+        all(
+            run.config.get(f"{part}.{key}", value) == value
+            for part in sections
+            for key, value in RULES.items()
+        )
+        and run.config.get("eval_env.game") in (None, run.config["env.game"])
+        and np.nansum([run.number(key) for key in STEP_COUNTS]) <= MOST_STEPS
+    )
 
 
 def _row(name: str, games: Sequence[np.ndarray]) -> list[Cell]:
