@@ -60,5 +60,8 @@ def show_signed(axes: Axes, values: np.ndarray, limit: float | None = None, **op
 
 def save(figure: Figure, path: Path) -> None:
     path.parent.mkdir(exist_ok=True)
+    if engine := figure.get_layout_engine():  # `savefig` would draw the whole figure to run it
+        engine.execute(figure)
+        figure.set_layout_engine(None)
     with replacing(path) as partial:
         figure.savefig(partial, dpi=110)

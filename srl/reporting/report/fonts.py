@@ -17,7 +17,8 @@ CHARACTERS = "".join(map(chr, range(ord(" "), ord("~") + 1))) + "²−"
 @functools.cache
 def font_families() -> list[str]:
     """For matplotlib's `font.family`. Other characters fall back to the whole font."""
-    options = subset.Options(glyph_names=True, drop_tables=["FFTM", "MATH"])
+    dropped = ["FFTM", "MATH", "GDEF", "GPOS", "GSUB"]
+    options = subset.Options(glyph_names=True, drop_tables=dropped, legacy_kern=True, hinting=False)
     font = subset.load_font(font_manager.findfont("DejaVu Sans"), options)
     subsetter = subset.Subsetter(options)
     subsetter.populate(text=CHARACTERS)
