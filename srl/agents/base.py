@@ -40,7 +40,7 @@ class Task(Protocol):
     action_parts: np.ndarray | None  # (parts, actions) flags, if actions combine parts, as a joystick's do
     table: TransitionTable | None
     front: Any  # under encoder.update=joint, a module to train as the start of the agent's network
-    overlap: bool  # whether `games` may step in another process
+    cores: int  # with several, a slow env steps in other processes
     joint: Any  # the `joint.*` keys
     witness: Callable[[Round], None] | None  # must be shown every round of training
     n_extras: int  # how many features come from other parts of the observation than its frames

@@ -9,6 +9,8 @@ from srl.core import checks
 from srl.core.errors import UserError
 from srl.core.observations import ObservationSpec, Preprocessing
 
+NOISE_WIDTHS = 7  # the largest change that is sensor noise, in median absolute deviations: about 4.7 σ
+
 DEFAULT_SIDE, MAX_FRAME_SIDE, MAX_RAW_SIDE = 80, 512, 8192
 LUMA = np.array([[0.299], [0.587], [0.114]])  # RGB @ LUMA is grey
 

@@ -21,7 +21,7 @@ from srl.envs.base import FrameEnv, make_seeded
 from srl.evaluation import models, policy
 from srl.evaluation.curve import Curve
 from srl.experiments import sizes
-from srl.experiments.encoder_stage import check_fit
+from srl.experiments.encoder_checks import check_fit
 from srl.experiments.encoder_updates import EncoderUpdates
 from srl.experiments.eval_env import check_same_interface, eval_section, naming_eval_env, of_train_env
 from srl.experiments.objectives import attach_objectives, objective_parts

@@ -20,7 +20,8 @@ from srl.data.frames import FrameSet, Split
 from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder, save_encoder
 from srl.envs.gym import GymEnv
-from srl.experiments.encoder_stage import EncoderStage, check_fit
+from srl.experiments.encoder_checks import check_fit
+from srl.experiments.encoder_stage import EncoderStage
 from srl.experiments.experiment import Experiment, Summary
 from srl.experiments.keywords import Choices, check_current
 from srl.experiments.resuming import follow_resume
@@ -96,7 +97,7 @@ def probe(
         keywords = {"encoder": _saved(encoder, scratch), "probe.model": model, "cache_dir": scratch}
         stage = _stage_for(data, keywords | ({} if eval_env is None else {"eval_env": eval_env}))
         check_fit(encoder, data.spec, f"encoder={encoder.option}")
-        _, summary = stage.examine(split := Split(data.train, data.test), Display())
+        _, summary = stage.examiner.examine(stage.encoder, split := Split(data.train, data.test), Display())
         if stage.shifted:
             _, summary = stage.examine_shifted(split, summary, Display())
             stage.cache.release()

@@ -7,21 +7,19 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from srl.core.errors import IncompatibleError, UserError
+from srl.core.errors import IncompatibleError
 from srl.core.files import replacing
-from srl.core.observations import ObservationSpec, describe_shape
+from srl.core.observations import ObservationSpec
 from srl.core.progress import Advance, ignore_progress
 from srl.core.seeds import derive_seed, seed_globals
 from srl.data import overlap
-from srl.data.datamodule import Schedule
-from srl.data.frames import FrameSet, Split
+from srl.data.frames import Split
 from srl.data.offline import OfflineSource
 from srl.data.sources import AllStates, FrameSource, RandomPlay
-from srl.data.steps import no_windows
 from srl.data.trainer import check_accelerator, seed_torch
 from srl.encoders.base import Encoder
 from srl.encoders.files import load_encoder, save_encoder
@@ -31,17 +29,15 @@ from srl.encoders.pretrained.encoder import Pretrained
 from srl.encoders.sfa.encoder import SlowFeatures
 from srl.envs.base import FrameEnv, make_seeded
 from srl.envs.distractors import Distracted
-from srl.envs.grids import Board
-from srl.envs.wrapper import FrameWrapper
 from srl.evaluation import atari_ari, probes
-from srl.evaluation.actions import probe_actions
 from srl.evaluation.agent_play import AgentPlay
 from srl.experiments import sizes
-from srl.experiments.eval_env import check_same_interface, eval_section, naming_eval_env, of_train_env
-from srl.experiments.examining import Examination
+from srl.experiments.encoder_checks import check_fit, checked_schedule, import_own_class
+from srl.experiments.eval_env import check_same_interface, eval_section, naming_eval_env
+from srl.experiments.examining import Examination, Examiner
 from srl.experiments.objectives import attach_objectives, objective_fingerprints, objective_parts
 from srl.experiments.options import Options
-from srl.experiments.parts import check_keys, env_factory, factory, fingerprint
+from srl.experiments.parts import env_factory, factory, fingerprint, section_class
 from srl.experiments.user_files import UserFiles
 from srl.reporting.terminal import Display
 from srl.runs.cache import MANIFEST, Cache, file_digest
@@ -61,13 +57,9 @@ class EncoderStage:
         self.seed, self.pdf_frames = options.encoder_seed, options.pdf_frames
         check_accelerator(config["accelerator"])
         env_section = config["env"] | config["encoder_env"]
-        protocol = config["probe"].get("atari_ari")
-        if protocol is not None:
-            check_keys("probe.atari_ari", protocol, atari_ari.AtariAri)
-            atari_ari.check_kinds(
-                _kind("env", env_section, FrameEnv), _kind("data", config["data"], FrameSource)
-            )
-        if not issubclass(_kind("data", config["data"], FrameSource), RandomPlay):
+        data_kind = section_class("data", config["data"], FrameSource)
+        Examiner.check(config["probe"], env_section, data_kind)
+        if not issubclass(data_kind, RandomPlay):
             env_section["flicker"] = 0  # nothing is played
         self.env: FrameEnv = make_seeded(
             env_factory(env_section), self.seed, original.spec if original else None
@@ -85,18 +77,16 @@ class EncoderStage:
         else:
             self.encoder = self._load() if self.checkpoint else self._build()
             self._new_objectives = attach_objectives(self.encoder, config)
-        schedule = None if self.checkpoint else self._schedule(n_train)
+        schedule = None if self.checkpoint else checked_schedule(self.encoder, self.source, n_train)
         sizes.check([*needs, *sizes.of_encoding(self.spec, n_train, self.encoder.n_features, schedule)])
-        self.atari_ari = None
-        if protocol is not None:
-            self.atari_ari = atari_ari.AtariAri(self.env, self.source, self.encoder, **protocol)
+        self.examiner = Examiner(config, self.env, self.source, self.spec, self.encoder, self.seed)
         self.shifted = None if original else self._on_eval_env()
         parts = objective_parts(config) | ({"eval_env": self.shifted.env} if self.shifted else {})
         self.user_files = UserFiles(
             config | {"env": env_section}, env=self.env, encoder=self.encoder, **parts
         )
         self.frames_key = {
-            "env": fingerprint(env_section, _kind("env", env_section, FrameEnv)),
+            "env": fingerprint(env_section, section_class("env", env_section, FrameEnv)),
             # env=gym runs code of the user's.
             "game": fingerprint(
                 UserFiles({"env": env_section}, env=self.env).definitions(), type(self.env.unwrapped)
@@ -168,29 +158,6 @@ class EncoderStage:
             seed = derive_seed(self.seed, "batches")
             return self.encoder.fit(train, seed, self.config["accelerator"], advance, held_out)
 
-    def examine(self, split: Split, display: Display) -> tuple[Examination, dict[str, Any]]:
-        """With the summary of all that the probes say."""
-        encoded, more = None, {}
-        if self.checkpoint and isinstance(self.source, OfflineSource) and len(self.encoder.frame_hashes):
-            test = self._unseen(split)
-            split, more = Split(split.train, test), {"probe/frames_left_out": len(split.test) - len(test)}
-        if self.atari_ari:
-            encoded = self.encoder.encode(split.test.channel(self.encoder.reads))
-        examination = Examination(self.encoder, split, self.spec, self.config["probe"]["model"], encoded)
-        summary = examination.summary() | more
-        if isinstance(self.env, FrameWrapper):  # a state then has no one frame to compare
-            summary.pop("encoder/distinct_states", None)
-        if isinstance(self.source, OfflineSource) and self.spec.n_actions:
-            summary |= probe_actions(
-                examination.train, examination.test, split, self.config["probe"]["model"]
-            )
-        if self.atari_ari and encoded is not None:
-            with display.stage("AtariARI's probes") as advance:
-                summary |= self.atari_ari.score(
-                    split.test, encoded, derive_seed(self.seed, "probes"), advance
-                )
-        return examination, summary
-
     def examine_shifted(
         self, split: Split, summary: dict[str, Any], display: Display
     ) -> tuple[Examination, dict[str, Any]]:
@@ -198,15 +165,7 @@ class EncoderStage:
         assert self.shifted
         with display.stage("Frames of eval_env") as advance:
             frames = self.shifted.load_frames(advance)
-        self.shifted.encoder = self.encoder
-        examination, scores = self.shifted.examine(Split(split.train, frames.test), display)
-        own = {key: value for key, value in summary.items() if key.startswith("probe/")}
-        return examination, {
-            **{key: value for key, value in summary.items() if key not in own},
-            **{key: value for key, value in scores.items() if key.startswith("probe/")},
-            **examination.refitted(frames.train),
-            **of_train_env({key: value for key, value in own.items() if "/train_r2/" not in key}),
-        }
+        return self.shifted.examiner.examine_transfer(self.encoder, split.train, frames, summary, display)
 
     def _on_eval_env(self) -> EncoderStage | None:
         """None unless `eval_env` changes the frames that score the probes."""
@@ -251,20 +210,6 @@ class EncoderStage:
         encoder.option = name
         return encoder
 
-    def _schedule(self, n_frames: int) -> Schedule | None:
-        name, source = self.encoder.option, self.source
-        if self.encoder.needs_ordered_frames and not source.ordered:
-            raise IncompatibleError(f"encoder={name} learns from consecutive frames. Use data=random_play.")
-        schedule = self.encoder.schedule(n_frames)
-        if schedule and schedule.length > 1:
-            need = f"encoder={name} learns here from {schedule.length} consecutive frames"
-            if not source.ordered:
-                raise IncompatibleError(f"{need}. Use data=random_play.")
-            episode_steps = getattr(source, "episode_steps", None)
-            if episode_steps and 1 + episode_steps // getattr(source, "every", 1) < schedule.length:
-                raise no_windows(schedule.length)
-        return schedule
-
     def _load(self) -> Encoder:
         import_own_class(self.config)
         encoder = load_encoder(self.checkpoint)
@@ -280,7 +225,7 @@ class EncoderStage:
         started = time.perf_counter()
         with display.stage("Collecting frames") as advance:
             split = self.load_frames(advance, entry)
-        if self.atari_ari:
+        if self.examiner.atari_ari:
             atari_ari.split_episodes(split.test.first)  # if there are too few, say so before the fit
         collected = time.perf_counter()
         losses = self.fit(split, display)
@@ -288,9 +233,9 @@ class EncoderStage:
         save_encoder(self.encoder, entry.encoder_file)
         if losses:
             write_losses(entry.losses_file, losses)
-        examination, summary = self.examine(split, display)
+        examination, summary = self.examiner.examine(self.encoder, split, display)
         examination.statistics.save(entry.statistics_file)
-        examination.draw(entry.figures, self._board(), losses, self.pdf_frames)
+        examination.draw(entry.figures, self.examiner.board, losses, self.pdf_frames)
         times = {"collect": collected - started, "encoder_fit": fitted - collected}
         times["encoder_probes"] = time.perf_counter() - fitted
         seconds = {f"time/{name}_s": value for name, value in times.items()}
@@ -301,13 +246,8 @@ class EncoderStage:
         entry, self.encoder = RunFolder(empty), load_encoder(fitted.encoder_file)
         split = self.load_frames(ignore_progress)
         examination, summary = self.examine_shifted(split, fitted.summary(), display)
-        examination.draw(entry.figures, self.shifted._board(), {}, self.pdf_frames)
+        examination.draw(entry.figures, self.shifted.examiner.board, {}, self.pdf_frames)
         entry.write_summary(summary)
-
-    def _board(self) -> Board | None:
-        return (
-            self.env if isinstance(self.env, Board) and not isinstance(self.source, OfflineSource) else None
-        )
 
     def _fit_summary(self, losses: Columns) -> dict[str, Any]:
         summary: dict[str, Any] = {}
@@ -322,15 +262,6 @@ class EncoderStage:
                 summary[f"encoder/{key}"] = float(np.mean(logged[-count:]))
         return summary
 
-    def _unseen(self, split: Split) -> FrameSet:
-        test = overlap.unseen(split, self.encoder.frame_hashes)
-        if len(test) < min(len(split.test), probes.MIN_PROBE_ROWS):
-            raise UserError(
-                f"encoder.checkpoint={self.checkpoint} was fitted on the frames that are held out here. "
-                "Probe it on another recording, or end this one with frames that it has not seen."
-            )
-        return test
-
 
 def _copy_files(entry: RunFolder, run: RunFolder) -> None:
     records = MANIFEST, entry.summary_file.name, entry.user_files_file.name
@@ -340,30 +271,3 @@ def _copy_files(entry: RunFolder, run: RunFolder) -> None:
             copy.parent.mkdir(exist_ok=True)
             with replacing(copy) as unfinished:
                 shutil.copyfile(file, unfinished)
-
-
-def _kind(group: str, section: Config, base: type) -> type:
-    """The section's class, whatever its other keys."""
-    return cast(Any, factory(group, {"_target_": section.get("_target_")}, base)).func
-
-
-def import_own_class(config: Config) -> None:
-    """An encoder file opens only once its class is loaded, and a user's class is not loaded by itself."""
-    if "_target_" in config["encoder"]:
-        _kind("encoder", config["encoder"], Encoder)
-
-
-def check_fit(encoder: Encoder, given: ObservationSpec, label: str) -> None:
-    """Refuse an encoder that was made for other observations."""
-    made_for = encoder.spec
-    if encoder.reads == "frames" and made_for.frame_shape != given.frame_shape:
-        raise IncompatibleError(
-            f"{label} takes {describe_shape(made_for.frame_shape)} frames, and these are "
-            f"{describe_shape(given.frame_shape)}. Fit an encoder on this env, or change the env."
-        )
-    if encoder.reads != "frames" and (made_for.factor_names, made_for.factor_high, made_for.n_states) != (
-        given.factor_names,
-        given.factor_high,
-        given.n_states,
-    ):
-        raise IncompatibleError(f"{label} reads the true state of another env. Use an encoder of frames.")

@@ -15,7 +15,8 @@ from srl.data.trainer import check_accelerator
 from srl.encoders.files import load_encoder
 from srl.experiments import resuming
 from srl.experiments.agent_stage import AgentStage
-from srl.experiments.encoder_stage import EncoderStage, import_own_class
+from srl.experiments.encoder_checks import import_own_class
+from srl.experiments.encoder_stage import EncoderStage
 from srl.reporting import tracking
 from srl.reporting.terminal import Display
 from srl.runs.cache import digest

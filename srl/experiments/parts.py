@@ -5,6 +5,7 @@ import sys
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import Any, cast
 
 from hydra.utils import get_class
 
@@ -55,6 +56,11 @@ def factory[T](group: str, section: Config, base: type[T]) -> Callable[..., T]:
     arguments = {key: value for key, value in section.items() if key not in NOT_ARGUMENTS}
     check_keys(group, arguments, kind)
     return partial(kind, **arguments)
+
+
+def section_class(group: str, section: Config, base: type) -> type:
+    """The section's class, whatever its other keys."""
+    return cast(Any, factory(group, {"_target_": section.get("_target_")}, base)).func
 
 
 def env_factory(section: Config) -> EnvFactory:

@@ -32,7 +32,7 @@ def play_run(
     config["seed"] = config["seed"] if seed is None else seed
     config["eval"]["episodes"] = config["eval"]["episodes"] if episodes is None else episodes
 
-    from srl.experiments.encoder_stage import import_own_class
+    from srl.experiments.encoder_checks import import_own_class
 
     allow_imports_from([str(Path.cwd())] if trust else [])
     import_own_class(config)

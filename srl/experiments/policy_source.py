@@ -9,7 +9,7 @@ from srl.core.observations import ObservationSpec
 from srl.envs.base import FrameEnv
 from srl.evaluation.agent_play import AgentPlay
 from srl.experiments.agent_stage import AgentStage
-from srl.experiments.encoder_stage import import_own_class
+from srl.experiments.encoder_checks import import_own_class
 from srl.experiments.resuming import stored_config
 from srl.runs.cache import file_digest
 from srl.runs.folder import RunFolder

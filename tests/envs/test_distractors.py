@@ -135,7 +135,10 @@ def test_a_policy_from_a_clean_board_collects_distracted_frames(train, monkeypat
     assert len(np.unique(split.test.frames[:], axis=0)) > 0.9 * len(split.test)
     # Distractors would set the states apart for an encoder that is blind to the agent.
     stage.fit(split, Display())
-    assert "encoder/distinct_states" in clean.keys() - stage.examine(split, Display())[1].keys()
+    assert (
+        "encoder/distinct_states"
+        in clean.keys() - stage.examiner.examine(stage.encoder, split, Display())[1].keys()
+    )
 
 
 def test_a_stopped_run_resumes_exactly(train, train_and_stop, call, monkeypatch):

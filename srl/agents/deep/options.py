@@ -1,15 +1,16 @@
 """The settings that all agents with replay have."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import ClassVar
 
+from srl.agents.options import AgentOptions
 from srl.core import checks
 from srl.core.errors import UserError
 
 
 @dataclass(frozen=True)
-class ReplayOptions:
-    """docs/agents.md explains each. An int must be 1 or more, and a float from 0 to 1, unless listed."""
+class ReplayOptions(AgentOptions):
+    """docs/agents.md explains each."""
 
     may_be_zero: ClassVar[tuple[str, ...]] = ("depth", "learning_starts")
     may_exceed_one: ClassVar[tuple[str, ...]] = ("lr", "steps_per_update")
@@ -33,15 +34,7 @@ class ReplayOptions:
     games: int = 16
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            key, value = f"agent.{option.name}", getattr(self, option.name)
-            if option.type is bool:
-                checks.flag(key, value)
-            elif option.type is int:
-                minimum = int(option.name not in self.may_be_zero)
-                object.__setattr__(self, option.name, checks.count(key, value, minimum=minimum))
-            elif option.type is float:
-                (checks.positive if option.name in self.may_exceed_one else checks.fraction)(key, value)
+        super().__post_init__()
         if (
             self.n_step_final is not None
             and checks.count("agent.n_step_final", self.n_step_final) > self.n_step

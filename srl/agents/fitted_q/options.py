@@ -1,17 +1,14 @@
 """Fitted Q's settings."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from dataclasses import dataclass
 
 from srl.agents.deep.epsilon_greedy import EpsilonSchedule
-from srl.core import checks
+from srl.agents.options import AgentOptions
 from srl.core.errors import UserError
-
-CHECKS: dict[Any, Any] = {bool: checks.flag, int: checks.count, float: checks.fraction}
 
 
 @dataclass(frozen=True)
-class Options(EpsilonSchedule):
+class Options(EpsilonSchedule, AgentOptions):
     """docs/cited/fitted-q.md explains each."""
 
     gamma: float = 0.98
@@ -29,9 +26,7 @@ class Options(EpsilonSchedule):
     untried_first: bool = True
 
     def __post_init__(self) -> None:
-        for option in fields(self):
-            check = CHECKS[option.type]
-            object.__setattr__(self, option.name, check(f"agent.{option.name}", getattr(self, option.name)))
+        super().__post_init__()
         if self.gamma == 1:
             raise UserError("Fitted Q converges only with agent.gamma below 1. Try 0.99.")
         if self.leaf_size > self.replay_size:

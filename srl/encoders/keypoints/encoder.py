@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from srl.core import checks
+from srl.core.images import NOISE_WIDTHS
 from srl.core.observations import ObservationSpec
 from srl.data.datamodule import FrameBatch, Schedule, random_frames
 from srl.data.frames import Frames
@@ -23,7 +24,6 @@ EVEN_USE = 3.0  # the weight of the slots' entropy in the first pass
 SAMPLE_FRAMES = 1024
 PIXELS_PER_BATCH = 4096  # of foreground
 PIXELS_AT_ONCE = 250_000  # each takes about 1 kB if it is foreground
-NOISE_WIDTHS = 7  # median absolute deviations, or about 4.7 σ
 
 
 class Foreground(NamedTuple):

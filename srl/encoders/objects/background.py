@@ -2,7 +2,8 @@
 
 import numpy as np
 
-NOISE_WIDTHS = 7  # median absolute deviations, or about 4.7 σ
+from srl.core.images import NOISE_WIDTHS
+
 SELDOM = 0.08  # the least share of the frames in which a pixel must show its background
 COMMONER = 4
 SHADES = 16  # for each channel, when colours are counted
