@@ -72,7 +72,7 @@ def _run_keeps_protocol(run: Run) -> bool:
             for key, value in RULES.items()
         )
         and run.config.get("eval_env.game") in (None, run.config["env.game"])
-        and np.nansum([run.number(key) for key in STEP_COUNTS]) <= MOST_STEPS
+        and float(np.nansum([run.number(key) for key in STEP_COUNTS])) <= MOST_STEPS
     )
 
 
