@@ -149,7 +149,7 @@ class Network:
     def memory_bytes(self, n_frames: int) -> int:
         """An estimate of the peak while fitting, if no patch repeats. It stops growing after one block."""
         widest = max(inputs for layer in self.layers for inputs, _ in layer.stages)
-        matrices = 8 * widest * (MATRICES_TO_SOLVE * widest + 3 * ROWS_PER_PRODUCT)
+        matrices = 8 * widest * (MATRICES_TO_SOLVE * widest + 5 * ROWS_PER_PRODUCT)
         kept = KEPT_BYTES if n_frames > self.frames_per_block else 0
         return matrices + kept + min(n_frames, self.frames_per_block) * self._bytes_per_frame
 

@@ -129,7 +129,7 @@ def test_frames_that_never_repeat_are_fitted_whole_to_the_same_features(kept_byt
     monkeypatch.setattr(solver, "KEPT_BYTES", kept_bytes)
     frames, first = waves(300)
     noise = dict.fromkeys(NO_NOISE, 1e-3)
-    encoder = fitted(frames, first, 70, layers=TWO_LAYERS, clip=3, clip_below_top=2, **noise)
+    encoder = fitted(frames, first, 97, layers=TWO_LAYERS, clip=3, clip_below_top=2, **noise)
     features, expected = textbook_network(frames, first, 1e-3, clips=[2, 3])
     assert not encoder.merge_patches
     np.testing.assert_allclose(deltas(encoder), expected, rtol=1e-4)

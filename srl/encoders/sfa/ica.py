@@ -23,8 +23,7 @@ class Unmixer:
         if self._moments is None:
             self._moments, self._last = Moments(features[0]), features[:1]
         self._sample.append(features[-self._moments.n_samples % self._every :: self._every].copy())
-        self._moments.add_steps(np.diff(features, axis=0, prepend=self._last)[~first])
-        self._moments.add_samples(features - self._moments.origin)
+        self._moments.add_series(np.vstack([self._last, features]) - self._moments.origin, ~first)
         self._last = features[-1:]
 
     def solve(self) -> Projection:

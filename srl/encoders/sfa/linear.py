@@ -25,6 +25,11 @@ class Projection(NamedTuple):
         return Projection(self.mean, self.weights * np.sqrt(shares), delta)
 
 
+def _rows(series: np.ndarray, kept: np.ndarray | None = None) -> np.ndarray:
+    """The samples at the `kept` times, as a matrix."""
+    return (series if kept is None or kept.all() else series[kept]).reshape(-1, series.shape[-1])
+
+
 class Moments:
     """Running sums over a signal. Samples are measured from `origin`, so that no large mean cancels."""
 
@@ -48,7 +53,30 @@ class Moments:
         self.n_steps += len(steps) if counts is None else int(counts.sum())
         self.step_products += self._products(steps, counts)
 
-    def _products(self, rows: np.ndarray, counts: np.ndarray | None) -> np.ndarray:
+    def add_series(self, offsets: np.ndarray, joined: np.ndarray) -> None:
+        """Add consecutive samples less `origin`, (time, ..., size), and the steps that `joined` marks.
+
+        `offsets[0]` is not added: it precedes the first sample, and `joined[t]` is for the step from row t.
+        Samples go in pairs, as 2(xxᵀ + yyᵀ) = (x + y)(x + y)ᵀ + (y − x)(y − x)ᵀ. The last term is that of a
+        step, which saves a quarter of the work.
+        """
+        before, left, right = offsets[:-1:2], offsets[1::2], offsets[2::2]
+        self.add_steps(_rows(left - before, joined[::2]))
+        if len(left) > len(right):
+            self.add_samples(_rows(left[-1:]))
+        sums, gaps, linked = _rows(left[: len(right)] + right), right - left[: len(right)], joined[1::2]
+        steps = _rows(gaps, linked)
+        step_products = self._products(steps)
+        self.step_products += step_products
+        pair_products = self._products(sums) + step_products
+        if not linked.all():
+            pair_products += self._products(_rows(gaps, ~linked))
+        pair_products /= 2
+        self.sample_products += pair_products
+        self.total += np.ones(len(sums), sums.dtype) @ sums
+        self.n_samples, self.n_steps = self.n_samples + 2 * len(sums), self.n_steps + len(steps)
+
+    def _products(self, rows: np.ndarray, counts: np.ndarray | None = None) -> np.ndarray:
         self.redundant_below = max(self.redundant_below, REDUNDANT_BELOW[rows.dtype])
         if counts is not None and counts.max() > 1:
             rows *= np.sqrt(counts).astype(rows.dtype)[:, None]

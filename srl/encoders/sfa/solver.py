@@ -1,5 +1,6 @@
 """Our solver: sums over distinct patches and distinct consecutive pairs, weighted by their counts."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -37,8 +38,8 @@ class MergingSolver:
         """`noise` holds a variance for each stage, and `clip` a bound for each layer."""
         self.network, self.noise, self.clip = network, noise, clip
         self.projections: list[Projection] = []
-        self.merge = True  # until the first pass finds that few patches repeat
-        self._n_distinct = self._block = 0
+        self.merge = True  # unless few patches repeat in the first block
+        self._block = 0
         self._kept: dict[int, LayerInput] = {}  # by block, so that fitted layers need not run again
         self._moments: Moments | None = None
         self._last_frame: np.ndarray | None = None
@@ -58,8 +59,6 @@ class MergingSolver:
         stage = len(self.projections)
         _, n_outputs = self.network.layers[stage // 2].stages[stage % 2]
         self.projections.append(self._moments.solve(n_outputs, self.noise[stage]))
-        if not stage and self._n_distinct > MOST_PATCHES_IN_FLOAT64:
-            self.merge = self._n_distinct <= MOST_DISTINCT_SHARE * self._moments.n_samples
         self._moments, self._last_frame, self._block = None, None, 0
 
     def _climb(self, block: LayerInput) -> LayerInput:
@@ -67,18 +66,29 @@ class MergingSolver:
         done, depth = block.depth, len(self.projections) // 2
         rest = self.network.layers[done:depth], self.projections[2 * done :], self.clip[done:]
         hierarchy = Hierarchy(*rest, len(block.grids), merge=self.merge, on_pixels=not done)
-        return LayerInput(depth, *hierarchy.climb(block.grids, block.below))
+        grids, below = hierarchy.climb(block.grids, block.below)
+        if self.merge and below is not None:
+            below = below.copy()  # it is a small part of an array with room for every patch
+        return LayerInput(depth, grids, below)
 
     def _add_block(self, block: LayerInput, first: np.ndarray, steps_only: bool = False) -> None:
         numbers, signal = self._distinct_inputs(block)
         counts = np.bincount(numbers.ravel())
         if self._moments is None:
+            if not self.projections and len(counts) > MOST_PATCHES_IN_FLOAT64:
+                self.merge = len(counts) <= MOST_DISTINCT_SHARE * numbers.size
             self._moments = Moments(signal(counts.argmax(axis=0, keepdims=True))[0])
         moments = self._moments
         rough = self.noise[len(self.projections)] > 0 and len(counts) > MOST_PATCHES_IN_FLOAT64
         precision = np.float32 if rough else np.float64
+        if not self.merge and not steps_only:
+            joined = np.append(False, ~first[1:])
+            for times in slices(len(numbers), 2 * math.ceil(ROWS_PER_PRODUCT / numbers.shape[1])):
+                window = numbers[np.r_[max(times.start - 1, 0), times]]
+                offsets = np.subtract(signal(window.ravel()), moments.origin, dtype=precision)
+                moments.add_series(offsets.reshape(*window.shape, -1), joined[times])
+            return
         if not steps_only:
-            self._n_distinct += len(counts)
             for rows in slices(len(counts), ROWS_PER_PRODUCT):
                 moments.add_samples(np.subtract(signal(rows), moments.origin, dtype=precision), counts[rows])
         before, after, repeats = _distinct_steps(numbers, first, len(counts))

@@ -14,7 +14,7 @@ from srl.encoders.sfa.expansion import expand
 from srl.encoders.sfa.linear import Moments
 from srl.encoders.sfa.products import sum_narrow_series
 
-VALUES_IN_CACHE, FEWEST_ROWS = 32_768, 1024
+VALUES_IN_CACHE, FEWEST_ROWS = 32_768, 2048
 WIDEST_NARROW = 48  # beyond this, BLAS multiplies as fast as our own loops
 SURELY_FITS_BYTES = 100_000_000  # asking the system takes as long as a small fit
 
@@ -89,12 +89,8 @@ class SFA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
             moments.n_samples, moments.n_steps = len(series), int(np.count_nonzero(joined))
             return moments
         for rows in _pieces(len(series), size):
-            overlap = min(rows.start, 1)
-            window = slice(rows.start - overlap, rows.stop)
-            offsets = self._expanded(series[window]) - moments.origin
-            steps = offsets[1:] - offsets[:-1]
-            moments.add_steps(steps if labels is None else steps[joined[window][1:]])
-            moments.add_samples(offsets[overlap:])
+            window = series[rows.start - 1 : rows.stop] if rows.start else series[np.r_[0, rows]]
+            moments.add_series(self._expanded(window) - moments.origin, joined[rows])
         return moments
 
     def _expanded(self, rows: np.ndarray) -> np.ndarray:
