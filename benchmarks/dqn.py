@@ -7,6 +7,7 @@ Speeds are env steps a second once learning has started.
 
 import tempfile
 import time
+import timeit
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,12 @@ import ale_py
 import gymnasium
 import numpy as np
 import stable_baselines3
+import torch
 from stable_baselines3.common.env_util import make_atari_env
 from stable_baselines3.common.vec_env import DummyVecEnv, VecFrameStack
 
 from srl.agents.base import Budget
+from srl.envs.atari import Pong
 from srl.experiments.agent_stage import AgentStage
 from srl.experiments.config import compose_config
 from srl.experiments.experiment import Experiment
@@ -62,6 +65,27 @@ def theirs(steps: int, policy: str, env: Any, **settings: Any) -> float:
     return (model.num_timesteps - before) / (time.perf_counter() - start)
 
 
+def bare_network(stage: AgentStage, updates: int = 100) -> float:
+    """The env steps a second that torch's passes would allow, with no env, replay, loss or optimiser."""
+    options, network = stage.agent.options, stage.agent.module.online
+    batch = torch.rand(options.batch_size, stage.task.features.size)
+    start = time.perf_counter()
+    for _ in range(updates):
+        with torch.no_grad():
+            for _ in range(round(options.steps_per_update / options.games)):
+                network(batch[: options.games])
+            network(batch)
+        network.zero_grad()
+        network(batch).sum().backward()
+    return updates * options.steps_per_update / (time.perf_counter() - start)
+
+
+def bare_emulator(steps: int = 3000) -> float:
+    env = Pong()
+    env.reset(seed=0)
+    return steps / timeit.timeit(lambda: [env.ale.act(0) for _ in range(env.frame_skip)], number=steps)
+
+
 def show(case: str, our_speed: float, their_speed: float) -> None:
     print(f"{case}: {our_speed:,.0f} against {their_speed:,.0f}: {our_speed / their_speed:.1f}×", flush=True)
 
@@ -78,7 +102,8 @@ def main(scratch: Path) -> None:
 
     same_cnn = f"agent=dqn_cnn env=atari env.game=pong env.size=84 {PLAIN}"
     same_cnn += " data.frames=500 agent.games=1 agent.replay_size=20000"
-    show("the same CNN and schedule", ours(prepare(scratch, same_cnn), 2000), their_cnn)
+    show("the same CNN and schedule", ours(stage := prepare(scratch, same_cnn), 2000), their_cnn)
+    show("  that CNN's forward and backward passes alone", bare_network(stage), their_cnn)
 
     stage = prepare(scratch, f"encoder=sfa agent=dqn {PLAIN}")
     games = DummyVecEnv([stage.task.feature_env] * 16)
@@ -92,6 +117,7 @@ def main(scratch: Path) -> None:
         policy_kwargs={"net_arch": [256, 256]},
     )
     show("the same MLP, env and schedule", ours(stage, 15_000), their_mlp)
+    show("  the emulator alone, on one core", bare_emulator(), their_mlp)
 
 
 if __name__ == "__main__":

@@ -25,6 +25,7 @@ import torch
 from sklearn.linear_model import LinearRegression
 from threadpoolctl import threadpool_limits
 
+from srl.core.geometry import Network
 from srl.data.frames import FrameSet, Split, StoredFrames
 from srl.data.sources import RandomPlay
 from srl.data.steps import Episodes
@@ -35,6 +36,7 @@ from srl.envs.atari import Pong
 
 N_GAMES = 16
 MDP_STEPS_TIMED = 10  # mdp keeps no state, so a few steps time it well
+PRODUCTS_A_FIT = 1.5  # XᵀX of the steps, and of half the samples
 MDP_SETTINGS = {"solver": "mdp", "expanded_noise": 0.0}
 Encode = Callable[[np.ndarray], np.ndarray]
 
@@ -92,6 +94,23 @@ def held_out_r2(encoder: SlowFeatures, split: Split) -> np.ndarray:
     return np.array(scores)
 
 
+def milliseconds(work: Callable[[], Any]) -> float:
+    calls = max(1, round(0.1 / timeit.timeit(work, number=1)))
+    return 1000 * min(timeit.repeat(work, number=calls, repeat=3)) / calls
+
+
+def bare_seconds(network: Network) -> tuple[float, float]:
+    """What BLAS alone takes in float32 for a frame with no repeated patch: to fit, and to encode."""
+    moments = projections = 0.0
+    for layer in network.layers:
+        for n_inputs, n_outputs in layer.stages:
+            rows, weights = np.ones((2048, n_inputs), np.float32), np.ones((n_inputs, n_outputs), np.float32)
+            share = layer.n_nodes / len(rows) / 1000
+            moments += PRODUCTS_A_FIT * share * milliseconds(partial(np.matmul, rows.T, rows))
+            projections += share * milliseconds(partial(np.matmul, rows, weights))
+    return moments + projections, projections
+
+
 def show(measure: str, ours: float, theirs: float, speed_up: float | None = None) -> None:
     ratio = "" if speed_up is None else f"{speed_up:10.1f}×"
     print(f"  {measure:<40}{ours:12,.3f}{theirs:12,.3f}{ratio}", flush=True)
@@ -106,11 +125,16 @@ def beside_mdp(title: str, split: Split) -> None:
     ours, our_seconds = fit(split.train.frames, split.train.first)
     theirs, their_seconds = fit(split.train.frames, split.train.first, use_mdp=True)
     show("fit, s", our_seconds, their_seconds, their_seconds / our_seconds)
-    unseen = split.test.frames[:]
-    for n_games, label in ((N_GAMES, f"{N_GAMES} running games"), (1, "one frame at a time")):
+    unseen, rates = split.test.frames[:], []
+    for n_games, label in ((N_GAMES, f"{N_GAMES} parallel envs"), (1, "one frame at a time")):
         our_rate = frames_per_second(ours.stream(n_games), unseen, n_games)
         their_rate = frames_per_second(theirs.execute, unseen, n_games, MDP_STEPS_TIMED * N_GAMES // n_games)
         show(f"{label}, frames/s", our_rate, their_rate, our_rate / their_rate)
+        rates.append(their_rate)
+    if not ours.merge_patches:
+        to_fit, to_encode = bare_seconds(ours.network)
+        show("BLAS alone: fit, s", bare := to_fit * len(split.train), their_seconds, their_seconds / bare)
+        show("BLAS alone: parallel envs, frames/s", 1 / to_encode, rates[0], 1 / to_encode / rates[0])
     scores = np.array([held_out_r2(encoder, split) for encoder in (ours, theirs)])
     for name, pair in zip(ours.spec.factor_names, scores.T, strict=True):
         show(f"held-out R², {name}", *pair)
@@ -164,10 +188,6 @@ def series(options: argparse.Namespace) -> None:
         node.train(signal)
         return node.execute(signal)
 
-    def milliseconds(work: Callable[[], Any]) -> float:
-        calls = max(1, round(0.1 / timeit.timeit(work, number=1)))
-        return 1000 * min(timeit.repeat(work, number=calls, repeat=3)) / calls
-
     random = np.random.default_rng(options.seed)
     peers = {
         "mdp SFANode": with_mdp,
@@ -181,8 +201,8 @@ def series(options: argparse.Namespace) -> None:
             with mock.patch.object(np, "product", np.prod, create=True):  # sklearn-sfa still calls it
                 theirs = milliseconds(partial(peer, signal))
             show(f"{shape[0]:,} × {shape[1]}, {name}", ours, theirs, theirs / ours)
-        products = 2 * milliseconds(partial(np.matmul, signal.T, signal))
-        show(f"{shape[0]:,} × {shape[1]}, two bare XᵀX products", ours, products, products / ours)
+        products = PRODUCTS_A_FIT * milliseconds(partial(np.matmul, signal.T, signal))
+        show(f"{shape[0]:,} × {shape[1]}, BLAS alone", ours, products, products / ours)
 
 
 def main() -> None:

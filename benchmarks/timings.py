@@ -264,7 +264,7 @@ def measure_forked(prepare: Callable[[int], Work], size: int) -> tuple[float, fl
 
 def warm_up() -> None:
     """Load the lazy imports, the compiled kernels and the fonts that most cases need, and fetch the model."""
-    for encoder in ("sfa", "pixels", "ae encoder.steps=2"):
+    for encoder in ("sfa", "objects agent=dqn", "pixels", "ae encoder.steps=2"):
         overrides = f"encoder={encoder} env=nav20 data.frames=50 budget.steps=50 figures.clip_steps=2"
         measure(lambda _, line=overrides: train(*line.split()), 0)
     with contextlib.suppress(ImportError, UserError):  # its own cases say so, if the model cannot be had
