@@ -230,7 +230,7 @@ class AllStates(FrameSource):
 
     def describe(self, env: FrameEnv) -> ObservationSpec:
         if not isinstance(bare(env), Board if self.every_goal else FiniteEnv):
-            raise IncompatibleError("data=all_states needs a board game. Use data=random_play.")
+            raise IncompatibleError("data=all_states needs a grid world. Use data=random_play.")
         return replace(env.observed, n_actions=None)
 
     def n_frames(self, env: FrameEnv) -> int:

@@ -45,7 +45,7 @@ OPTIONS = (
     Option(
         "data.episode_steps",
         "Restart after",
-        "Steps until the game restarts, or empty for whole games. On boards, 10 covers far more ground",
+        "Steps until the game restarts, or empty for whole games. On grid worlds, 10 covers far more ground",
         checks.count,
         may_be_empty=True,
     ),

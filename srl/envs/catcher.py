@@ -31,7 +31,7 @@ class Catcher(FiniteEnv):
         self.paddle_width = checks.count("env.paddle_width", paddle_width)
         self.cell_pixels = checks.pair("env.cell_pixels", cell_pixels)
         if self.paddle_width >= width:
-            raise UserError(f"env.paddle_width must be below the board's width, {width}.")
+            raise UserError(f"env.paddle_width must be below the grid's width, {width}.")
         last_place = width - self.paddle_width
         self._layout = (height, width, last_place + 1)
         if (n_states := math.prod(self._layout)) > MAX_STATES:
@@ -51,7 +51,7 @@ class Catcher(FiniteEnv):
         if np.isinf(table.shortest_paths()[table.starts]).any():
             raise UserError(
                 f"With env.size=[{width},{height}] and env.paddle_width={paddle_width}, some balls cannot "
-                "be caught. Make the board higher or the paddle wider."
+                "be caught. Make the grid higher or the paddle wider."
             )
         to_centre = (paddle_width - 1) / 2
         observed = ObservationSpec(

@@ -19,7 +19,7 @@ Cell = tuple[int, int]
 def _cell(key: str, value: Sequence[int], size: Cell) -> Cell:
     x, y = checks.pair(key, value, minimum=0)
     if x >= size[0] or y >= size[1]:
-        raise UserError(f"{key}=[{x},{y}] is off the board: x is 0 to {size[0] - 1}, y 0 to {size[1] - 1}.")
+        raise UserError(f"{key}=[{x},{y}] is off the grid: x is 0 to {size[0] - 1}, y 0 to {size[1] - 1}.")
     return x, y
 
 
@@ -49,7 +49,7 @@ class Board(FiniteEnv):
         layout = (len(goals), size[1], size[0])
         n_states = len(goals) * size[0] * size[1]
         if not len(goals) < n_states <= MAX_STATES:
-            raise UserError(f"env.size gives {n_states:,} states. A board has 2 to {MAX_STATES:,}.")
+            raise UserError(f"env.size gives {n_states:,} states. A grid has 2 to {MAX_STATES:,}.")
         goal_index, y, x = np.unravel_index(np.arange(n_states), layout)
         agent, goal = np.stack([x, y], axis=1), np.array(goals)[goal_index]
         moved = np.clip(agent[:, None] + MOVES[:n_actions], 0, np.array(size) - 1)

@@ -125,7 +125,7 @@ class FeatureTask:
             return own
         if self.table is None:
             raise IncompatibleError(
-                "Outside the plain board games, a table needs countable states and encoder=one_hot. "
+                "Outside the plain grid worlds, a table needs countable states and encoder=one_hot. "
                 "Use that, or agent=linear_q or dqn."
             )
         if update != "frozen":

@@ -65,7 +65,7 @@ def test_random_play_is_the_mean_over_every_plan():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"paddle_width": 10}, "below the board's width"),
+        ({"paddle_width": 10}, "below the grid's width"),
         ({"size": (20, 5)}, "cannot be caught"),
         ({"size": (200, 200)}, "at most 1,000,000"),
     ],

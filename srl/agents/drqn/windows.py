@@ -27,7 +27,9 @@ class RecurrentOptions(Options):
         if self.priority:
             raise UserError("agent=drqn draws its windows uniformly. Use agent.priority=0, or agent=dqn.")
         if self.replay_size < (least := self.games * self.n_frames):
-            raise UserError(f"agent.replay_size must be at least {least:,}, to hold a window for each game.")
+            raise UserError(
+                f"agent.replay_size must be at least {least:,}, to hold a window for each parallel env."
+            )
 
     @property
     def n_frames(self) -> int:
