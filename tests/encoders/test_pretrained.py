@@ -167,6 +167,8 @@ def drop_a_layer(path):
         ("model.safetensors", cut, "is damaged"),
         ("model.safetensors", drop_a_layer, "do not fit"),
         ("preprocessor_config.json", partial(edit, image_std=None), "image_mean and image_std"),
+        ("preprocessor_config.json", partial(edit, image_std=[0, 1, 1]), "image_mean and image_std"),
+        ("preprocessor_config.json", partial(edit, image_mean=float("nan")), "image_mean and image_std"),
         ("preprocessor_config.json", lambda path: path.unlink(), "its normalisation"),
     ],
 )

@@ -28,7 +28,7 @@ def read_array(tmp_path, frames):
 def write_video(path, frames, given, stored, codec="ffv1", turn=None):
     with av.open(str(path), "w") as container:
         stream = container.add_stream(codec, rate=25)
-        stream.height, stream.width, stream.pix_fmt = *frames[0].shape[:2], stored
+        stream.cctx.height, stream.cctx.width, stream.cctx.pix_fmt = *frames[0].shape[:2], stored
         if turn:
             stream.set_display_rotation(turn[0], hflip=turn[1])
         for frame in frames:

@@ -1,7 +1,7 @@
 """A frozen network of transformers, from normalised images to a map of features."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import lru_cache
 from types import ModuleType
 from typing import Any, NamedTuple, Self
@@ -90,16 +90,18 @@ def _normalisation(files: ModelFiles) -> tuple[torch.Tensor, torch.Tensor]:
     scale = settings.get("rescale_factor", 1 / 255) if settings.get("do_rescale", True) else 1
     if not settings.get("do_normalize", True):
         settings |= {"image_mean": 0, "image_std": 1}
-    try:
+    with suppress(KeyError, TypeError, ValueError, RuntimeError):
         mean, deviation = (
             torch.tensor(settings[key], dtype=torch.float32).expand(3)[:, None, None]
             for key in ("image_mean", "image_std")
         )
-        return scale / deviation, -mean / deviation
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise UserError(
-            f"{files.folder / PREPROCESSOR} needs image_mean and image_std, of three numbers each."
-        ) from error
+        gain, shift = scale / deviation, -mean / deviation
+        if gain.all() and (gain + shift).isfinite().all():
+            return gain, shift
+    raise UserError(
+        f"{files.folder / PREPROCESSOR} needs image_mean and image_std, of three finite numbers each, "
+        "and no image_std of 0."
+    )
 
 
 def _load_network(files: ModelFiles, family: Family, settings: dict[str, Any]) -> Any:

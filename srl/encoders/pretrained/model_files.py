@@ -28,7 +28,7 @@ class ModelFiles:
         with suppress(ValueError):
             if isinstance(settings := json.loads((self.folder / name).read_bytes()), dict):
                 return settings
-        raise UserError(f"{self.folder / name} is damaged. Restore it.")
+        raise UserError(f"{self.folder / name} is damaged: it holds no valid JSON object. Restore it.")
 
 
 def find_model(model: str, revision: str | None) -> ModelFiles:
