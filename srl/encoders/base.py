@@ -23,6 +23,8 @@ from srl.data.trainer import fit_quietly
 from srl.encoders.fit_log import Columns, FitLog
 from srl.networks.images import random_shift
 
+FRAMES_A_PASS = 256  # of a network, whose maps are many times its frames and would leave the CPU's cache
+
 
 class Encoder(LightningModule):
     """Maps observations to `n_features` numbers.
@@ -169,7 +171,10 @@ class Encoder(LightningModule):
     def encode(self, frames: Any) -> np.ndarray:
         """Float32 (frames, features). Frames are uint8, as the encoder saw them or before preprocessing."""
         features = np.empty((len(frames), self.n_features), np.float32)
-        for rows in slices(len(frames), rows_per_chunk(max(self.n_pixels, self.n_features))):
+        size = rows_per_chunk(max(self.n_pixels, self.n_features))
+        if self.learns_by_gradient and self.device.type == "cpu":
+            size = min(size, FRAMES_A_PASS)
+        for rows in slices(len(frames), size):
             chunk = np.asarray(frames[rows])
             features[rows] = self._run(self.conform(chunk) if self.reads == "frames" else chunk)
         return features
