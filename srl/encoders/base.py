@@ -217,8 +217,11 @@ class Encoder(LightningModule):
         if frames.shape[1:] != shape and preprocessing and frames.shape[1:3] == preprocessing.raw_size:
             frames = np.stack([preprocessing(f[..., 0] if f.shape[2] == 1 else f[..., :3]) for f in frames])
         if frames.shape[1:] != shape:
+            sizes = describe_shape(shape) + " frames"
+            if preprocessing:
+                sizes += ", or the original {1}×{0} ones".format(*preprocessing.raw_size)
             raise UserError(
-                f"This encoder takes a batch of {describe_shape(shape)} frames, shaped "
-                f"{('n', *shape)}, not {given}."
+                f"This encoder takes a batch of {sizes}, as (n, height, width, channels), not {given}. "
+                "For a single frame, give frame[None]."
             )
         return frames

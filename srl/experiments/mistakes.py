@@ -6,7 +6,18 @@ from hydra.errors import MissingConfigException, OverrideParseException
 from omegaconf.errors import OmegaConfBaseException
 
 from srl.core.checks import offer
-from srl.experiments.config import SWEEPS_DIR
+from srl.experiments.config import CONF_DIR, SWEEPS_DIR
+from srl.experiments.rules import option_files
+
+MOST_OWNERS = 4
+
+
+def _owners(key: str) -> str:
+    group, _, name = key.partition(".")
+    owners = [f"{group}={option}" for option, keys in option_files((CONF_DIR,), group) if name in keys]
+    if 0 < len(owners) <= MOST_OWNERS:
+        return f"It goes with {' or '.join(owners)}."
+    return f"Other {group}= options have other keys."
 
 
 def explain(error: BaseException, job: str = "") -> str:
@@ -16,7 +27,8 @@ def explain(error: BaseException, job: str = "") -> str:
         if (group, option) == ("hydra/sweeper", "optuna"):
             return "Optuna's sweeper is not installed. In srl's clone, run: pip install -e '.[search]'"
         if error.options:
-            return f"There is no {group}={option}. {offer(option, error.options)}"
+            own = "On the command line, one of your own needs --config-dir."
+            return f"There is no {group}={option}. {offer(option, error.options)} {own}"
         sweeps = sorted(path.stem for path in SWEEPS_DIR.glob("*.yaml"))
         return f"There is no config {error.missing_cfg_file}. {offer(option, sweeps)}"
     if listed := re.match(r"Ambiguous value for argument '(.*)'", str(error)):
@@ -41,6 +53,6 @@ def explain(error: BaseException, job: str = "") -> str:
                 f"There is no key {key} with {job}. {choices} Every job must have the key: "
                 "if only some do, sweep them apart, into the same hydra.sweep.dir."
             )
-        return f"There is no key {key}. {choices} Other {group}= options have other keys."
+        return f"There is no key {key}. {choices} {_owners(key)}"
     lines = [line.strip() for line in str(error).splitlines() if line.strip() and "hydra.cc" not in line]
     return " ".join(lines[:2]) or explain(cause or ValueError(type(error).__name__))

@@ -36,7 +36,7 @@ def stored_config(run: RunFolder, trusted: set[str], fix: str) -> Config:
     config = run.config()
     if "agent" not in config:
         use = as_override("encoder.checkpoint", run.encoder_file)
-        raise UserError(f"{run.path} holds only an encoder. Use {use}.")
+        raise UserError(f"{run.path} holds only an encoder. Train an agent on it: train_agent.py {use}")
     for module in sorted(foreign_modules(config) - trusted - set(sys.modules)):
         raise UserError(
             f"{run.path} uses code from the module {module}. If you trust it, {fix.format(module)}."

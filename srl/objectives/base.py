@@ -51,7 +51,7 @@ class Objective(nn.Module):
         """Call it, or read `n_actions`, in the constructor, to refuse data with no actions at once."""
         if self.spec.n_actions is None:
             raise IncompatibleError(
-                "It learns from actions and rewards, and these frames have none. "
+                "It learns from actions or rewards, and these frames have none. "
                 "Use data=random_play, or a dataset or labels with actions, at data.every=1."
             )
         self.needs_actions = True

@@ -14,7 +14,7 @@ from srl.data.steps import Episodes
 from srl.encoders.autoencoders.convolutional import ConvolutionalAutoencoder, TiedConvolution
 from srl.encoders.autoencoders.dense import DenseAutoencoder
 from srl.encoders.base import Encoder
-from srl.encoders.controls import Fourier, RandomProjection
+from srl.encoders.controls import Fourier, Pixels, RandomProjection
 from srl.encoders.files import load_encoder, save_encoder
 from srl.encoders.pca import PrincipalComponents
 from srl.envs.atari import Pong
@@ -151,3 +151,9 @@ def test_grey_tiles_decode_as_torchs_transposed_convolution(size):
     code = torch.randn(2, *stage.output_shape)
     expected = torch.nn.functional.conv_transpose2d(code, stage.down.weight, stage.up_bias, (5, 4))
     torch.testing.assert_close(stage.decode(code), expected[..., : size[0], : size[1]])
+
+
+def test_a_frame_without_its_batch_axis_is_told_so():
+    env = Pong()
+    with pytest.raises(UserError, match=r"original 160×210 ones.*frame\[None\]"):
+        Pixels(env.observed).conform(np.zeros((210, 160, 3), np.uint8))

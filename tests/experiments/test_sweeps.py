@@ -117,6 +117,7 @@ def test_a_key_that_every_job_has_needs_no_default_that_has_it(jobs_of, line, ke
         ("-m env=nav10,nav20 data.frames=300 wandb.mod=offline", "no key wandb.mod. Did you mean mode?"),
         ("-m env=nav10,nav21 data.frames=300", "There is no env=nav21."),
         ("-m encoder=conv objective=vae,null", "objective=null names no option."),
+        ("data.path=take.mp4", "It goes with data=lerobot or data=recording."),
         ("-m encoder=pca,1", "encoder=1 names no option."),
         ("-cn navigation encoder.outputs=8", "no key encoder.outputs with env=nav10 encoder=pixels"),
     ],

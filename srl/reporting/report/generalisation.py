@@ -16,6 +16,7 @@ NO_DISTRACTORS = ("null", "[]")
 PLAYED_DATA = ("random_play", "policy", "all_states")
 CAPTION = (
     "Interquartile means over n finished seeds. A loss is taken seed by seed, with a 95% bootstrap interval. "
+    "A negative loss is a gain. "
     "R² is the mean over the true factors, and of the final encoder where it learned with its agent."
 )
 
