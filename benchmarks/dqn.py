@@ -80,10 +80,11 @@ def bare_network(stage: AgentStage, updates: int = 100) -> float:
     return updates * options.steps_per_update / (time.perf_counter() - start)
 
 
-def bare_emulator(steps: int = 3000) -> float:
+def bare_env(steps: int = 500) -> float:
+    """Fewer steps than the shortest game has, since the emulator stands still after one."""
     env = Pong()
     env.reset(seed=0)
-    return steps / timeit.timeit(lambda: [env.ale.act(0) for _ in range(env.frame_skip)], number=steps)
+    return steps / timeit.timeit(lambda: env.step(0), number=steps)
 
 
 def show(case: str, our_speed: float, their_speed: float) -> None:
@@ -91,6 +92,7 @@ def show(case: str, our_speed: float, their_speed: float) -> None:
 
 
 def main(scratch: Path) -> None:
+    ale_py.ALEInterface.setLoggerMode(ale_py.LoggerMode.Error)
     gymnasium.register_envs(ale_py)
     atari = VecFrameStack(make_atari_env("PongNoFrameskip-v4"), 4)
     their_cnn = theirs(2000, "CnnPolicy", atari, batch_size=32, train_freq=4, target_update_interval=1000)
@@ -117,7 +119,7 @@ def main(scratch: Path) -> None:
         policy_kwargs={"net_arch": [256, 256]},
     )
     show("the same MLP, env and schedule", ours(stage, 15_000), their_mlp)
-    show("  the emulator alone, on one core", bare_emulator(), their_mlp)
+    show("  the env alone, on one core", bare_env(), their_mlp)
 
 
 if __name__ == "__main__":

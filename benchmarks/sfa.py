@@ -172,7 +172,8 @@ def fit_alone(frames: StoredFrames, first: np.ndarray) -> tuple[float, float]:
 def scale(options: argparse.Namespace) -> None:
     train = play_pong(options.folder, 10 * options.frames, 2, options.seed).train
     heading("Ten times the frames", f"{len(train):,}", f"{options.frames:,}")
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+    # A spawned process would start with this one's peak memory.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver"), max_tasks_per_child=1) as pool:
         large, small = pool.map(
             partial(fit_alone, train.frames), [train.first, train.first[: options.frames]]
         )
