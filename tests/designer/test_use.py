@@ -94,6 +94,7 @@ def test_a_recordings_agent_needs_a_named_game_that_fits(page, pngs):
     expect(dialog).to_contain_text("Enter the game's name, such as breakout")
     enter(dialog, "Name", "freway")
     expect(dialog).to_contain_text("“Name” cannot be 'freway'")
+    expect(field(dialog, "Name")).to_be_focused()  # the menu has not taken it back
     expect(page.get_by_test_id("export-agent")).to_have_count(0)
     enter(dialog, "Name", "freeway")
     expect(page.get_by_test_id("export-agent")).to_contain_text(re.compile(r"game=freeway.*size=\[48,64\]"))

@@ -51,7 +51,8 @@ def select(label: str, choices: Mapping[Any, str], value: Any, on_change: Callab
     element = ui.select(
         dict(choices), label=label, value=value, on_change=lambda event: on_change(event.value)
     )
-    return _styled(element, "options-dense")
+    # Its menu takes the focus back when it has faded, and so would from a field that is being typed in.
+    return _styled(element, "options-dense transition-duration=0")
 
 
 def text(label: str, value: str, on_change: Callable[[str], Any]) -> ui.input:
