@@ -245,6 +245,7 @@ def hub(folder, tmp_path, monkeypatch):
             "HF_HUB_CACHE": str(tmp_path / "hub"),
             "HF_HUB_DISABLE_IMPLICIT_TOKEN": True,
             "HF_HUB_DISABLE_TELEMETRY": True,
+            "HF_HUB_ETAG_TIMEOUT": constants.DEFAULT_ETAG_TIMEOUT,
             "HF_HUB_OFFLINE": False,
         }
         for name, value in settings.items():
